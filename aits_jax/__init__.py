@@ -1,0 +1,67 @@
+"""Irregular autoregressive models and correntropy periodograms for light curves."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing the package (and `aits --help`) is instant.
+_EXPORTS = {
+    "errors": ["InputError"],
+    "data.curve": ["LightCurve"],
+    "data.survey": ["Survey"],
+    "data.reading": ["read", "read_survey"],
+    "data.results": ["read_results", "write_results"],
+    "data.examples": ["example"],
+    "data.cadence": ["mixture_times", "seasonal_times"],
+    "compute.precision": ["float64"],
+    "spectra.periodograms": ["Periodogram", "periodogram", "window_function"],
+    "spectra.harmonics": ["HarmonicFit", "harmonic_fit"],
+    "spectra.folding": ["Fold", "fold"],
+    "models.gaussian": ["CIAR", "IAR"],
+    "models.gamma": ["IARGamma"],
+    "models.prediction": ["Prediction"],
+    "inference.fitting": ["fit"],
+    "inference.result": ["Fit"],
+    "search.period": ["Period", "find_period"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_MODULE_OF)
+
+if TYPE_CHECKING:
+    from aits_jax.compute.precision import float64 as float64
+    from aits_jax.data.cadence import mixture_times as mixture_times
+    from aits_jax.data.cadence import seasonal_times as seasonal_times
+    from aits_jax.data.curve import LightCurve as LightCurve
+    from aits_jax.data.examples import example as example
+    from aits_jax.data.reading import read as read
+    from aits_jax.data.reading import read_survey as read_survey
+    from aits_jax.data.results import read_results as read_results
+    from aits_jax.data.results import write_results as write_results
+    from aits_jax.data.survey import Survey as Survey
+    from aits_jax.errors import InputError as InputError
+    from aits_jax.inference.fitting import fit as fit
+    from aits_jax.inference.result import Fit as Fit
+    from aits_jax.models.gamma import IARGamma as IARGamma
+    from aits_jax.models.gaussian import CIAR as CIAR
+    from aits_jax.models.gaussian import IAR as IAR
+    from aits_jax.models.prediction import Prediction as Prediction
+    from aits_jax.search.period import Period as Period
+    from aits_jax.search.period import find_period as find_period
+    from aits_jax.spectra.folding import Fold as Fold
+    from aits_jax.spectra.folding import fold as fold
+    from aits_jax.spectra.harmonics import HarmonicFit as HarmonicFit
+    from aits_jax.spectra.harmonics import harmonic_fit as harmonic_fit
+    from aits_jax.spectra.periodograms import Periodogram as Periodogram
+    from aits_jax.spectra.periodograms import periodogram as periodogram
+    from aits_jax.spectra.periodograms import window_function as window_function
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'aits_jax' has no attribute {name!r}")
+    return getattr(import_module(f"aits_jax.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Precision, devices, batching, and the numerical routines that every kernel shares."""

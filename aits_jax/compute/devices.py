@@ -1,0 +1,74 @@
+"""Where kernels run, and how chunks of work are fed to them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+
+from aits_jax.compute.precision import float64
+from aits_jax.errors import InputError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+DeviceLike = str | jax.Device | None  # type: ignore[valid-type]
+# Told the fraction of the work that is done.
+Progress = Callable[[float], None] | None
+
+
+class Machine(NamedTuple):
+    """A device and the facts about it that size a chunk."""
+
+    device: Any
+    is_cpu: bool
+    chunk_bytes: int
+    workers: int
+
+
+def find_machine(device: DeviceLike = None) -> Machine:
+    """JAX's default device, or the one named: "cpu", "gpu", "gpu:1" or a `jax.Device`."""
+    chosen = device or jax.config.jax_default_device or jax.devices()[0]
+    if isinstance(chosen, str):
+        platform, _, index = chosen.lower().partition(":")
+        try:
+            chosen = jax.local_devices(backend=platform)[int(index or 0)]
+        except (RuntimeError, IndexError, ValueError):
+            raise InputError(
+                f"there is no device {chosen!r} here; JAX sees {jax.local_devices()}. "
+                "A GPU needs the 'cuda' extra and an NVIDIA driver"
+            ) from None
+    if chosen.platform == "cpu":
+        return Machine(chosen, is_cpu=True, chunk_bytes=2**28, workers=_cores())
+    # Two workers: one packs the next chunk while the device runs the other's.
+    memory = (chosen.memory_stats() or {}).get("bytes_limit", 2**33)
+    return Machine(chosen, is_cpu=False, chunk_bytes=memory // 8, workers=2)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_jobs(
+    work: Callable[[Job], Result], jobs: Iterable[Job], machine: Machine
+) -> Iterator[Result]:
+    """`work` on each job in float64 on the machine's device, in order, a few jobs ahead at most."""
+
+    def scoped(job: Job) -> Result:
+        with float64(), jax.default_device(machine.device):
+            return work(job)
+
+    waiting = iter(jobs)
+    first = list(islice(waiting, 8 * machine.workers))
+    if len(first) == 1:
+        yield scoped(first[0])
+        return
+    pool = ThreadPoolExecutor(machine.workers)
+    try:
+        running = [pool.submit(scoped, job) for job in first]
+        while running:
+            running += [pool.submit(scoped, job) for job in islice(waiting, 1)]
+            yield running.pop(0).result()
+    finally:
+        pool.shutdown(cancel_futures=True)

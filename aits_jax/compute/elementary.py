@@ -1,0 +1,69 @@
+"""Exponentials, sines and logarithms as plain arithmetic, accurate to rounding.
+
+Filters spend most of their time in these. XLA's own are not vectorised on CPU before JAX 0.12,
+and need a slower range reduction than a phase in turns does. Each ends in a division, which XLA
+computes once, where it would copy a polynomial into every expression that uses it.
+"""
+
+from collections.abc import Sequence
+from math import comb, log, perm, pi, sqrt
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+
+def horner(coefficients: Sequence[float] | np.ndarray, x: Array) -> Array:
+    """A polynomial, constant term first."""
+    total = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        total = total * x + coefficient
+    return total  # type: ignore[return-value]
+
+
+def _pade(z_squared: Array, order: int) -> tuple[Array, Array]:
+    """`even` and `odd` such that exp(z) = (even + z odd) / (even - z odd)."""
+    terms = [comb(order, k) / perm(2 * order, k) for k in range(order + 1)]
+    return horner(terms[::2], z_squared), horner(terms[1::2], z_squared)
+
+
+def _is_double(x: Array) -> bool:
+    return x.dtype == np.float64
+
+
+def _integer_type(x: Array) -> type:
+    return np.int64 if _is_double(x) else np.int32
+
+
+def decayed(x: Array) -> Array:
+    """1 - exp(-x) for x >= 0, to full relative precision near zero."""
+    info = np.finfo(x.dtype)
+    x = jnp.where(x > 50, 50, x)
+    halvings = jnp.round(x * (1 / log(2)))
+    rest = halvings * log(2) - x
+    # Adding 2^nmant leaves a whole number in the low bits, ready to shift into the exponent.
+    biased = lax.bitcast_convert_type(2.0**info.nmant + info.maxexp - 1 - halvings, _integer_type(x))
+    scale = lax.bitcast_convert_type(biased << info.nmant, x.dtype)
+    even, odd = _pade(rest * rest, 6 if _is_double(x) else 3)
+    below = even - rest * odd
+    return ((1 - scale) * below - 2 * scale * rest * odd) / below
+
+
+def cos_sin(turns: Array, dtype: type | None = None) -> tuple[Array, Array]:
+    """Cosine and sine of 2 pi `turns`, reduced in the precision of `turns`, computed in `dtype`."""
+    angle = (2 * pi) * (turns - jnp.round(turns)).astype(dtype or turns.dtype)
+    even, odd = _pade(-angle * angle, 11 if _is_double(angle) else 7)
+    odd = angle * odd
+    norm = even * even + odd * odd
+    return (even * even - odd * odd) / norm, 2 * even * odd / norm
+
+
+def logarithm(x: Array) -> Array:
+    """The natural logarithm of positive, finite `x`; NaN for anything else."""
+    info, integer = np.finfo(x.dtype), _integer_type(x)
+    bits = lax.bitcast_convert_type(x * sqrt(2), integer) >> info.nmant
+    power = lax.bitcast_convert_type(bits << info.nmant, x.dtype)
+    ratio = (x - power) / (x + power)
+    series = horner([2 / (2 * k + 1) for k in range(10 if _is_double(x) else 4)], ratio * ratio)
+    exponent = (bits.astype(np.int32) - (info.maxexp - 1)).astype(x.dtype)
+    return jnp.where(x > 0, exponent * log(2) + ratio * series, jnp.nan)

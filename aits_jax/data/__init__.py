@@ -1,0 +1,1 @@
+"""Light curves and surveys: checks at entry, reading, writing, examples and cadences."""

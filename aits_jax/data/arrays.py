@@ -1,0 +1,121 @@
+"""Whatever users hold (masked, with units, big-endian, dates) as plain float64 arrays.
+
+Masked entries become NaN. astropy objects are recognised by their attributes, because importing
+astropy would add a third of a second to every command.
+"""
+
+import sys
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from aits_jax.errors import InputError
+
+MJD_EPOCH = np.datetime64("1858-11-17")
+DAY = np.timedelta64(1, "D")
+
+
+def unit_of(values: Any) -> Any:
+    """The astropy unit of `values`, or None."""
+    unit = getattr(values, "unit", None)
+    return unit if hasattr(unit, "to") else None
+
+
+def unmask(name: str, values: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """A one-dimensional array of the values, and the mask of either kind if they have one."""
+    if "jax" in sys.modules and isinstance(values, sys.modules["jax"].core.Tracer):
+        raise InputError(
+            f"{name} is being traced by JAX, which may already have rounded it. Build the "
+            "LightCurve outside jit, grad or vmap; pass a traced mean as log_likelihood(trend=...)"
+        )
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        values = values.to_pandas()
+    mask = getattr(values, "mask", None)
+    try:
+        array = np.atleast_1d(np.asarray(getattr(values, "unmasked", values)))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from None
+    if array.ndim > 1 and array.size != max(array.shape):
+        raise InputError(f"{name} must be one-dimensional; got shape {array.shape}")
+    if mask is None or callable(mask):  # pandas has a method of that name
+        return array.ravel(), None
+    return array.ravel(), np.broadcast_to(mask, array.shape).ravel()
+
+
+def as_floats(name: str, values: Any) -> np.ndarray:
+    """A new native float64 array, whatever unit the values had."""
+    return _floats(name, *unmask(name, values))
+
+
+def _floats(name: str, array: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    if array.dtype.kind in "cmM":
+        raise InputError(f"{name} must hold real numbers; got {array.dtype}")
+    if array.dtype == object:
+        array = np.where(pd.isna(array), np.nan, array)
+    try:
+        floats = np.array(array, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+    if mask is not None:
+        floats[mask] = np.nan
+    return floats
+
+
+def in_unit(name: str, values: Any, unit: Any) -> np.ndarray:
+    """Float64 values in `unit`. Bare numbers are taken to be in it already."""
+    return as_floats(name, values) * _conversion(name, unit_of(values), unit)
+
+
+def _conversion(name: str, given: Any, wanted: Any) -> float:
+    if given is None or wanted is None or given == wanted or not str(given):
+        return 1.0
+    # An AB magnitude's error is in plain magnitudes.
+    given, wanted = (getattr(unit, "function_unit", unit) for unit in (given, wanted))
+    try:
+        return float(given.to(wanted))
+    except (TypeError, ValueError):
+        raise InputError(f"{name} is in '{given}', which does not convert to '{wanted}'") from None
+
+
+def as_number(name: str, value: Any, unit: Any = None) -> float:
+    """One finite number, converted to `unit` if it is a Quantity."""
+    number = in_unit(name, value.to_value("d") if hasattr(value, "jd1") else value, unit)
+    if number.size != 1 or not np.isfinite(number[0]):
+        raise InputError(f"{name} must be one finite number; got {value!r}")
+    return float(number[0])
+
+
+def as_positive(name: str, value: Any, unit: Any = None) -> float:
+    """One number above zero, converted to `unit` if it is a Quantity."""
+    number = as_number(name, value, unit)
+    if number <= 0:
+        raise InputError(f"{name} must be above zero; got {value}")
+    return number
+
+
+def as_days(name: str, values: Any) -> np.ndarray:
+    """Times in days: `Time` and calendar dates as MJD, durations converted, numbers unchanged."""
+    return days_and_rounding(name, values)[0]
+
+
+def days_and_rounding(name: str, values: Any) -> tuple[np.ndarray, float]:
+    """Times in days, and the relative precision they arrived with if it was below float64's."""
+    if hasattr(values, "jd1"):
+        return as_floats(name, values.mjd if hasattr(values, "mjd") else values.jd), 0.0
+    array, mask = unmask(name, values)
+    first = array[0] if array.dtype == object and array.size else None
+    if hasattr(first, "jd1"):
+        return days_and_rounding(name, type(first)(list(array)))  # type: ignore[misc]
+    if isinstance(first, date):
+        array = pd.to_datetime(array, utc=True).tz_localize(None).to_numpy()
+    if array.dtype.kind in "mM":
+        elapsed = array - MJD_EPOCH if array.dtype.kind == "M" else array
+        return _floats(name, elapsed / DAY, mask), 0.0
+    unit = unit_of(values)
+    # Archives write the kind of date where the unit belongs: "MJD", "BJD - 2454833".
+    scale = 1.0 if "jd" in str(unit).lower() else _conversion(name, unit, "d")
+    coarse = array.dtype.kind == "f" and array.dtype.itemsize < 8
+    return _floats(name, array, mask) * scale, float(np.finfo(array.dtype).eps) if coarse else 0.0

@@ -1,0 +1,156 @@
+"""One object's light curve in one band."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from aits_jax.data.arrays import unit_of
+from aits_jax.data.cleaning import clean
+from aits_jax.data.columns import find_columns
+from aits_jax.data.labels import as_labels, listing
+from aits_jax.data.points import OK, Points
+from aits_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class LightCurve:
+    """Times in days, values (magnitudes or fluxes) and optional 1-sigma errors.
+
+    Rows that are masked, not finite, sentinels, without a usable error, or False in `good` are
+    dropped and counted in `n_dropped`. The rest stay in the caller's order in `time`, `mag` and
+    `magerr`, as do residuals and predictions; `rows` gives their positions in the input.
+    """
+
+    points: Points
+    id: Any
+    band: str | None
+    unit: Any
+
+    def __init__(
+        self,
+        time: Any,
+        mag: Any,
+        magerr: Any = None,
+        *,
+        good: Any = None,
+        band: Any = None,
+        id: Any = None,
+    ) -> None:
+        self.points = clean(time, mag, magerr, good)
+        self.id = _only("id", id)
+        self.band = None if band is None else str(_only("band", band))
+        self.unit = unit_of(mag)
+        self.require(self.points.status)
+
+    @classmethod
+    def from_frame(cls, table: Any, columns: Mapping[str, str | None] | None = None) -> "LightCurve":
+        """From a pandas, Arrow or astropy table of one object in one band."""
+        return cls(**find_columns(table, columns).values)
+
+    @classmethod
+    def from_points(cls, points: Points, id: Any, band: str | None, unit: Any) -> "LightCurve":
+        """Wrap one curve that has been checked already."""
+        curve = object.__new__(cls)
+        curve.points, curve.id, curve.band, curve.unit = points, id, band, unit
+        return curve
+
+    def with_points(self, points: Points) -> "LightCurve":
+        """The same object, band and unit around other checked points."""
+        return self.from_points(points, self.id, self.band, self.unit)
+
+    def require(self, status: np.ndarray) -> None:
+        """Raise what would be this curve's status in a batch."""
+        if status[0] != OK:
+            name = "the light curve" if self.id is None else f"light curve {self.id}"
+            raise InputError(
+                f"cannot use {name}: {status[0]} ({self.n_used} rows used, "
+                f"{self.n_dropped} dropped)"
+            )
+
+    def in_caller_order(self, by_time: Any) -> Any:
+        """Values given per point in time order, rearranged to match `time`."""
+        return by_time[self._caller_order]
+
+    def in_time_order(self, values: Any) -> Any:
+        """The inverse of `in_caller_order`."""
+        return values[self._caller_order.argsort()]
+
+    @cached_property
+    def _caller_order(self) -> np.ndarray:
+        return self.points.rows.argsort()
+
+    def _column(self, by_time: np.ndarray) -> np.ndarray:
+        column = self.in_caller_order(by_time)
+        if isinstance(column, np.ndarray):  # not when JAX is tracing the curve
+            column.flags.writeable = False  # an edit here would not reach the checked points
+        return column
+
+    @cached_property
+    def time(self) -> np.ndarray:
+        return self._column(self.points.time)
+
+    @cached_property
+    def mag(self) -> np.ndarray:
+        return self._column(self.points.mag)
+
+    @cached_property
+    def magerr(self) -> np.ndarray | None:
+        return self._column(self.points.magerr) if self.points.magerr.any() else None
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return self._column(self.points.rows)
+
+    @property
+    def span(self) -> float:
+        return float(self.points.spans[0])
+
+    @property
+    def n_used(self) -> int:
+        return len(self.points.time)
+
+    @property
+    def n_dropped(self) -> int:
+        return int(self.points.n_dropped[0])
+
+    def __len__(self) -> int:
+        return self.n_used
+
+    def __repr__(self) -> str:
+        names = "".join(f"{label}, " for label in (self.id, self.band) if label is not None)
+        errors = "no errors" if self.magerr is None else "with errors"
+        return (
+            f"LightCurve({names}{self.n_used} points over {self.span:.6g} d, {errors}, "
+            f"{self.n_dropped} dropped)"
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from aits_jax.plots.panels import plot_curve
+
+        return plot_curve(self, ax)
+
+
+def _only(name: str, labels: Any) -> Any:
+    if labels is None or isinstance(labels, str | int):
+        return labels
+    distinct = as_labels(name, labels).unique()
+    if len(distinct) > 1:
+        raise InputError(
+            f"a LightCurve holds one object in one band, but {name} has {listing(distinct)}. "
+            "Select one, or use a Survey"
+        )
+    return distinct[0].as_py() if len(distinct) else None
+
+
+def require_curve(curve: Any) -> None:
+    """Refuse anything but a LightCurve, with directions."""
+    if not isinstance(curve, LightCurve):
+        raise InputError(
+            f"expected a LightCurve, got {type(curve).__name__}. Build one with "
+            "aits.LightCurve(time, mag, magerr) or aits.read(path), or a Survey with "
+            "aits.Survey.from_frame(table)"
+        )

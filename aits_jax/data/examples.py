@@ -1,0 +1,18 @@
+"""The example series of the Python package `iar` 1.2.9 (MIT; see series/README.md)."""
+
+from pathlib import Path
+
+import numpy as np
+
+from aits_jax.data.curve import LightCurve
+from aits_jax.errors import choose
+
+FILES = {path.stem: path for path in sorted((Path(__file__).parent / "series").glob("*.csv"))}
+
+
+def example(name: str = "clcep") -> LightCurve:
+    """A bundled curve: agn, clcep, cvnovag, cvnovar, dmcep, dscut, eb or Planets."""
+    path = choose("name", name, FILES)
+    time, *rest = np.loadtxt(path, delimiter=",", skiprows=1, unpack=True)
+    days = time / 24 if path.stem == "Planets" else time  # published in hours
+    return LightCurve(days, *rest, id=path.stem)

@@ -1,0 +1,145 @@
+"""Checked points of many curves, end to end: the only form of data that kernels receive."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+OK = "ok"
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Curve `i` is `offsets[i]:offsets[i + 1]` of the flat arrays, finite and sorted by time.
+
+    `magerr` is zero throughout a curve without errors. `rows` holds each point's row in the input.
+    `n_dropped` and `status` have one entry per curve.
+    """
+
+    time: np.ndarray
+    mag: np.ndarray
+    magerr: np.ndarray
+    rows: np.ndarray
+    offsets: np.ndarray
+    n_dropped: np.ndarray
+    status: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.status)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def per_curve(self, reducer: np.ufunc, values: np.ndarray, empty: float = 0.0) -> np.ndarray:
+        """`values` reduced over each curve; `empty` where a curve has no points."""
+        filled = self.counts > 0
+        reduced = np.full(len(self), empty, dtype=np.float64)
+        reduced[filled] = reducer.reduceat(values, self.offsets[:-1][filled])
+        return reduced
+
+    def per_point(self, values: np.ndarray) -> np.ndarray:
+        """Each curve's value, repeated for its points."""
+        return np.repeat(values, self.counts)
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        filled = self.counts > 0
+        spans = np.zeros(len(self))
+        spans[filled] = (
+            self.time[self.offsets[1:][filled] - 1] - self.time[self.offsets[:-1][filled]]
+        )
+        return spans
+
+    @property
+    def has_errors(self) -> np.ndarray:
+        present = self.counts > 0
+        present[present] = self.magerr[self.offsets[:-1][present]] > 0
+        return present
+
+    @cached_property
+    def mag_range(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.per_curve(np.minimum, self.mag), self.per_curve(np.maximum, self.mag)
+
+    def screen(self, fewest: int) -> np.ndarray:
+        """Each curve's status for a method that needs `fewest` points which vary over time."""
+        low, high = self.mag_range
+        status = self.status.copy()
+        flag(status, self.counts < fewest, f"fewer than {fewest} usable points")
+        flag(status, self.spans == 0, "all points have the same time")
+        flag(status, high - low <= 1e-14 * np.abs(high), "all values are equal")
+        return status
+
+    def curve(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Time, value and error of one curve, without copying."""
+        part = slice(self.offsets[index], self.offsets[index + 1])
+        return self.time[part], self.mag[part], self.magerr[part]
+
+    def take(self, curves: np.ndarray) -> "Points":
+        """The given curves, in the given order."""
+        counts = self.counts[curves]
+        offsets = offsets_of(counts)
+        shift = np.repeat(self.offsets[curves] - offsets[:-1], counts)
+        return replace(
+            self._at(np.arange(offsets[-1]) + shift, offsets),
+            n_dropped=self.n_dropped[curves],
+            status=self.status[curves],
+        )
+
+    def keep(self, kept: np.ndarray) -> "Points":
+        """Only the points marked in `kept`; the others are counted as dropped."""
+        if kept.all():
+            return self
+        dropped = np.diff(np.searchsorted(np.flatnonzero(~kept), self.offsets))
+        return replace(
+            self._at(kept, offsets_of(self.counts - dropped)), n_dropped=self.n_dropped + dropped
+        )
+
+    def sorted_by_time(self) -> "Points":
+        """Each curve in time order, ties in input order."""
+        backwards = self._follows() & (np.diff(self.time, prepend=0.0) < 0)
+        if not backwards.any():
+            return self
+        unsorted = self.per_curve(np.logical_or, backwards) > 0
+        moved = np.flatnonzero(self.per_point(unsorted))
+        curve = np.repeat(np.arange(unsorted.sum()), self.counts[unsorted])
+        order = np.arange(len(self.time))
+        # NumPy orders complex numbers by real, then imaginary part, far sooner than lexsort.
+        order[moved] = moved[np.argsort(curve + 1j * self.time[moved], kind="stable")]
+        return self._at(order, self.offsets)
+
+    def with_repeats_averaged(self) -> "Points":
+        """Points without errors that share a time, replaced by their mean."""
+        repeated = self._follows() & (self.magerr == 0)
+        repeated[1:] &= self.time[1:] == self.time[:-1]
+        if not repeated.any():
+            return self
+        starts = np.flatnonzero(~repeated)
+        mean = np.add.reduceat(self.mag, starts) / np.diff(starts, append=len(self.mag))
+        return replace(self.keep(~repeated), mag=mean)
+
+    def without_errors(self) -> "Points":
+        """The same curves as a method that ignores errors must see them."""
+        if not self.has_errors.any():
+            return self
+        return replace(self, magerr=np.zeros_like(self.magerr)).with_repeats_averaged()
+
+    def _follows(self) -> np.ndarray:
+        """True for every point but the first of its curve."""
+        follows = np.ones(len(self.time), dtype=bool)
+        follows[self.offsets[:-1][self.counts > 0]] = False
+        return follows
+
+    def _at(self, index: np.ndarray, offsets: np.ndarray) -> "Points":
+        flat = {name: getattr(self, name)[index] for name in ("time", "mag", "magerr", "rows")}
+        return replace(self, offsets=offsets, **flat)
+
+
+def offsets_of(counts: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def flag(status: np.ndarray, failed: np.ndarray, reason: str) -> None:
+    """Give `reason` to the failed curves that had no fault so far."""
+    if failed.any():
+        status[failed & (status == OK)] = reason

@@ -1,0 +1,242 @@
+"""Many light curves of unequal length."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from aits_jax.data.arrays import in_unit, unit_of
+from aits_jax.data.cleaning import clean
+from aits_jax.data.columns import find_columns
+from aits_jax.data.curve import LightCurve, require_curve
+from aits_jax.data.labels import as_labels, listing, number_labels, to_pandas
+from aits_jax.data.points import Points, flag, offsets_of
+from aits_jax.errors import InputError
+
+
+class Survey:
+    """One curve per object and band, in order of first appearance, held as flat arrays.
+
+    Give either `offsets` (curve `i` is rows `offsets[i]:offsets[i + 1]`; `id` and `band` then have
+    one entry per curve) or an `id` and optional `band` per row. Rows are checked as in
+    `LightCurve`, but a curve that fails gets a `status` instead of raising.
+    """
+
+    points: Points
+    unit: Any
+    _ids: pa.Array
+    _bands: pa.Array
+
+    def __init__(
+        self,
+        time: Any,
+        mag: Any,
+        magerr: Any = None,
+        *,
+        id: Any = None,
+        band: Any = None,
+        offsets: Any = None,
+        good: Any = None,
+    ) -> None:
+        size = len(time) if offsets is None else len(offsets) - 1
+        ids = _label_column("id", id, size, 0 if offsets is None else np.arange(size))
+        bands = _label_column("band", band, size, "").cast(pa.large_string()).fill_null("")
+        if offsets is None:
+            counts, order, first_rows = _group(ids, bands)
+            ids, bands = ids.take(first_rows), bands.take(first_rows)
+        else:
+            counts, order = _counts_from(offsets), None
+        self.points = clean(time, mag, magerr, good, counts, order)
+        self._ids, self._bands, self.unit = ids, bands, unit_of(mag)
+        flag(self.points.status, ids.is_null().to_numpy(zero_copy_only=False), "missing id")
+
+    @classmethod
+    def from_frame(cls, table: Any, columns: Mapping[str, str | None] | None = None) -> "Survey":
+        """From a long or nested pandas, Arrow or astropy table.
+
+        Columns are found by their usual names; `columns={"time": "hjd"}` names them instead.
+        """
+        return cls(**find_columns(table, columns).values)
+
+    @classmethod
+    def from_curves(cls, curves: Iterable[LightCurve]) -> "Survey":
+        """From light curves. Those without an id are numbered by position."""
+        curves = list(curves)
+        if not curves:
+            return cls([], [], offsets=[0])
+        for curve in curves:
+            require_curve(curve)
+        ids = [index if curve.id is None else curve.id for index, curve in enumerate(curves)]
+        return cls._joined(curves, ids, [curve.band or "" for curve in curves])
+
+    @classmethod
+    def concatenate(cls, surveys: list["Survey"]) -> "Survey":
+        """The curves of several surveys, one after another."""
+        ids = [label for survey in surveys for label in survey._ids.to_pylist()]
+        return cls._joined(surveys, ids, [band for survey in surveys for band in survey.bands])
+
+    @classmethod
+    def _joined(cls, parts: list[Any], ids: list[Any], bands: list[str]) -> "Survey":
+        fields = ("time", "mag", "magerr", "rows", "n_dropped", "status", "counts")
+        joined = {k: np.concatenate([getattr(part.points, k) for part in parts]) for k in fields}
+        points = Points(offsets=offsets_of(joined.pop("counts")), **joined)
+        unit = next((part.unit for part in parts if part.unit is not None), None)
+        if any(part.unit not in (None, unit) for part in parts):
+            scales = [in_unit("mag", 1 * (part.unit or 1), unit)[0] for part in parts]
+            scale = np.repeat(scales, [len(part.points.mag) for part in parts])
+            points = replace(points, mag=points.mag * scale, magerr=points.magerr * scale)
+        return cls._of(points, as_labels("id", ids), pa.array(bands, pa.large_string()), unit)
+
+    @classmethod
+    def _of(cls, points: Points, ids: pa.Array, bands: pa.Array, unit: Any) -> "Survey":
+        survey = object.__new__(cls)
+        survey.points, survey._ids, survey._bands, survey.unit = points, ids, bands, unit
+        return survey
+
+    def with_points(self, points: Points) -> "Survey":
+        """The same objects, bands and unit around other checked points."""
+        return self._of(points, self._ids, self._bands, self.unit)
+
+    @property
+    def ids(self) -> pd.Series:
+        """Each curve's object id."""
+        return to_pandas(self._ids)
+
+    @property
+    def bands(self) -> pd.Series:
+        """Each curve's band; empty text if none was given."""
+        return to_pandas(self._bands)
+
+    @property
+    def time(self) -> np.ndarray:
+        return _read_only(self.points.time)
+
+    @property
+    def mag(self) -> np.ndarray:
+        return _read_only(self.points.mag)
+
+    @property
+    def magerr(self) -> np.ndarray:
+        """Zero throughout a curve without errors."""
+        return _read_only(self.points.magerr)
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return _read_only(self.points.offsets)
+
+    def object_numbers(self) -> np.ndarray:
+        """For each curve, its object's position in order of first appearance."""
+        return number_labels(self._ids)
+
+    def summary(self) -> pd.DataFrame:
+        """`id`, `band`, `status`, `n_used` and `n_dropped` of each curve."""
+        return self.table(self.points, self.points.status, {})
+
+    def table(self, used: Points, status: np.ndarray, columns: Mapping[str, Any]) -> pd.DataFrame:
+        """A row per curve: the summary of the points that a method used, then its `columns`."""
+        leading = {
+            "id": self.ids,
+            "band": self.bands,
+            "status": pa.array(status, pa.large_string()).to_pandas(),
+            "n_used": used.counts,
+            "n_dropped": used.n_dropped,
+        }
+        return pd.DataFrame(leading | dict(columns))
+
+    def select(self, *, id: Any = None, band: Any = None) -> "Survey":
+        """The curves of one object, of one band, or both."""
+        survey = self
+        for name, wanted in (("id", id), ("band", band)):
+            if wanted is not None and len(survey):
+                labels = survey._ids if name == "id" else survey._bands
+                equal = pc.equal(labels.cast(pa.large_string()), str(wanted)).fill_null(False)
+                if not pc.any(equal).as_py():
+                    known = listing(labels) or "none"
+                    raise InputError(f"no curve has {name} {wanted!r}; there are: {known}")
+                survey = survey[equal.to_numpy(zero_copy_only=False)]
+        return survey
+
+    def only_curve(self) -> LightCurve:
+        """The survey's one curve; an error that lists the choices if it has several."""
+        for name, labels in (("id", self._ids), ("band", self._bands)):
+            if len(labels.unique()) > 1:
+                raise InputError(
+                    f"there are several curves: choose one with {name}= among {listing(labels)}, "
+                    "or use read_survey"
+                )
+        if len(self) != 1:
+            raise InputError(f"expected one light curve, found {len(self)}")
+        curve = self[0]
+        curve.require(curve.points.status)
+        return curve
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, index: Any) -> Any:
+        """A LightCurve for a position; a Survey for a slice, a mask or several positions."""
+        if isinstance(index, int | np.integer):
+            position = range(len(self))[index]
+            labels = self._ids[position].as_py(), self._bands[position].as_py() or None
+            return LightCurve.from_points(self.points.take(np.array([position])), *labels, self.unit)
+        if isinstance(index, str):
+            raise InputError(f"index a Survey by position, or use survey.select(id={index!r})")
+        curves = np.arange(len(self))[index]
+        labels = self._ids.take(curves), self._bands.take(curves)
+        return self._of(self.points.take(curves), *labels, self.unit)
+
+    def __iter__(self) -> Iterator[LightCurve]:
+        return (self[index] for index in range(len(self)))
+
+    def __repr__(self) -> str:
+        return (
+            f"Survey({len(self)} curves of {len(self._ids.unique())} objects, "
+            f"{len(self.time)} points, {self.points.n_dropped.sum()} dropped)"
+        )
+
+
+def as_survey(data: LightCurve | Survey, band: str | None = None) -> Survey:
+    """A curve as a batch of one, so that verbs have one code path."""
+    survey = data if isinstance(data, Survey) else Survey.from_curves([data])
+    return survey.select(band=band)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _label_column(name: str, labels: Any, size: int, default: Any) -> pa.Array:
+    labels = default if labels is None else labels
+    if isinstance(labels, str | int | np.integer):
+        return pa.repeat(as_labels(name, [labels])[0], size)
+    column = as_labels(name, labels)
+    if len(column) != size:
+        raise InputError(f"{name} has {len(column)} entries; expected {size}")
+    return column
+
+
+def _counts_from(offsets: Any) -> np.ndarray:
+    offsets = np.asarray(offsets)
+    counts = np.diff(offsets.astype(np.int64))
+    if offsets.dtype.kind not in "iu" or offsets.ndim != 1 or offsets[0] or (counts < 0).any():
+        raise InputError("offsets must be integers that start at 0 and never decrease")
+    return counts
+
+
+def _group(ids: pa.Array, bands: pa.Array) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    """Rows per curve, the order that makes each curve contiguous, and each curve's first row."""
+    curve, band = number_labels(ids), number_labels(bands)
+    if band.any():
+        curve = pd.factorize(curve * (band.max() + 1) + band)[0]
+    counts = np.bincount(curve)
+    starts = offsets_of(counts)[:-1]
+    if (curve[1:] >= curve[:-1]).all():
+        return counts, None, starts
+    order = np.argsort(curve, kind="stable")
+    return counts, order, order[starts]

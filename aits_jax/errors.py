@@ -1,0 +1,18 @@
+"""The one exception that means "the input or an option is wrong"."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Bad data or a bad option. The message names the cause and, where it can, the remedy."""
+
+
+def choose(argument: str, given: str, options: Mapping[str, T]) -> T:
+    """The option called `given`, in any letter case."""
+    for name, option in options.items():
+        if name.lower() == str(given).lower():
+            return option
+    raise InputError(f"{argument} must be one of {', '.join(options)}; got {given!r}")

@@ -1,0 +1,83 @@
+"""From a kernel's standardised solutions to named estimates with standard errors."""
+
+from typing import Any
+
+import numpy as np
+
+from aits_jax.data.points import Points
+from aits_jax.inference.kernel import Solution
+from aits_jax.inference.space import IN_VALUE_UNITS, LOGARITHMIC, Plan
+
+# The thesis' quantities first.
+COLUMN_ORDER = ("tau", "phi", "sigma", "mean", "mu", "phi_r", "phi_i", "frequency", "jitter")
+
+
+def estimates(
+    solution: Solution, points: Points, plan: Plan, fixed: dict[str, float]
+) -> dict[str, Any]:
+    """Table columns for every curve. Rows that were not fitted hold NaN."""
+    size = len(points)
+    values = {name: np.full(size, value) for name, value in fixed.items()}
+    # Each quantity's derivatives with respect to the search coordinates, [coordinate, curve].
+    slopes = {name: np.zeros_like(solution.x) for name in plan.model.parameter_names()}
+    at_bound = solution.at_bound > 0
+    for index, name in enumerate(plan.free):
+        scale = solution.spread if name in IN_VALUE_UNITS else 1.0
+        if name in fixed:
+            at_bound[index] = False
+            continue
+        logarithmic = name in LOGARITHMIC
+        values[name] = scale * (np.exp(solution.x[index]) if logarithmic else solution.x[index])
+        slopes[name][index] = values[name] if logarithmic else scale
+    if plan.fit_mean:
+        values["mean"] = solution.centre + solution.spread * solution.shift
+        slopes["mean"] = solution.spread * solution.shift_gradient
+    for name, (value, partials) in plan.model.unchecked(**values).derived().items():
+        values[name] = value
+        slopes[name] = sum(partial * slopes[parent] for parent, partial in partials.items())
+
+    searched = np.array([name not in fixed for name in plan.free])[:, None]
+    covariance = _covariance(solution.curvature, searched & ~at_bound)
+    fitted = np.isfinite(solution.loglik)
+    columns: dict[str, Any] = {}
+    for name in sorted(values, key=lambda k: COLUMN_ORDER.index(k) if k in COLUMN_ORDER else 99):
+        slope = slopes[name]
+        variance = np.einsum("ic,cij,jc->c", slope, covariance, slope)
+        if name == "mean" and plan.fit_mean:
+            variance += solution.spread**2 * solution.shift_variance
+        # Curvature says nothing about a quantity that only a bound holds in place.
+        pinned = (variance == 0) & ((slope != 0) & at_bound).any(0)
+        error = np.zeros(size) if name in fixed else np.where(pinned, np.nan, np.sqrt(variance))
+        columns[name] = np.where(fitted, values[name], np.nan)
+        columns[f"{name}_err"] = np.where(fitted, error, np.nan)
+
+    terms = points.counts - plan.model.conditioned_points
+    loglik = solution.loglik - terms * np.log(solution.spread)
+    n_parameters = searched.sum() + plan.fit_mean
+    return columns | {
+        "loglik": loglik,
+        "bic": n_parameters * np.log(np.maximum(terms, 1)) - 2 * loglik,
+        "at_bound": at_bound.any(0),
+        "bound": _names_at_bound(plan.free, at_bound),
+        "poorly_constrained": columns["tau"] > points.spans / 10,
+        "used_errors": fitted & points.has_errors,
+    }
+
+
+def _covariance(curvature: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """The inverse curvature [curve, i, j] of the moving coordinates; NaN unless it is a maximum."""
+    both = (moving[:, None] & moving).transpose(2, 0, 1)
+    identity = np.eye(len(moving))
+    matrix = np.where(both, curvature.transpose(2, 0, 1), identity)
+    matrix[~np.isfinite(matrix)] = 0
+    minors = [np.linalg.det(matrix[:, :k, :k]) for k in range(1, len(moving) + 1)]
+    concave = (np.array(minors) > 0).all(0)[:, None, None]
+    return np.where(concave, np.linalg.inv(np.where(concave, matrix, identity)) * both, np.nan)
+
+
+def _names_at_bound(free: tuple[str, ...], at_bound: np.ndarray) -> np.ndarray:
+    subsets = [
+        " ".join(name for bit, name in enumerate(free) if code >> bit & 1)
+        for code in range(2 ** len(free))
+    ]
+    return np.array(subsets, dtype=object)[2 ** np.arange(len(free)) @ at_bound]

@@ -1,0 +1,89 @@
+"""The compiled fit of one chunk of curves, from raw dates to the optimum and its curvature."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from aits_jax.compute.batching import Padded
+from aits_jax.compute.kernels import Kernel
+from aits_jax.compute.newton import Box, maximise
+from aits_jax.inference.space import Plan, Space, standardise
+from aits_jax.inference.starts import choose_starts
+from aits_jax.models.base import Score
+from aits_jax.models.series import Series, rows_of
+
+# A bound this close to the maximum in log-likelihood is the answer: the data set no limit there.
+AS_GOOD = 1e-4
+CACHED_TRIALS = 1024  # as many filters as a CPU's first-level cache holds
+
+
+class Solution(NamedTuple):
+    """Standardised results, with lanes on the last axis. Derivatives are in search coordinates."""
+
+    x: Any
+    at_bound: Any
+    curvature: Any
+    shift_gradient: Any
+    shift: Any
+    shift_variance: Any
+    loglik: Any
+    converged: Any
+    centre: Any
+    spread: Any
+
+
+@Kernel
+def fit_chunk(
+    padded: Padded, fixed: dict[str, Array], max_frequency: Array, *, plan: Plan
+) -> Solution:
+    rows, scales = standardise(rows_of(padded), "mean" in plan.model.parameter_names())
+    series = Series(rows, padded.counts.max(), plan.stride)
+    space = Space(plan, scales, fixed, max_frequency)
+    box = space.box()
+
+    def score(x: Array, series: Series = series) -> Score:
+        dtype = series.rows.value.dtype
+        parameters = {name: value.astype(dtype) for name, value in space.decode(x).items()}
+        return plan.model.unchecked(**parameters).score(series, plan.fit_mean)
+
+    def rank(grid: Array) -> Array:
+        rough = series.astype(np.float32) if plan.model.ranks_in_float32 else series
+        size, count, lanes = grid.shape
+        group = count if plan.stride > 1 else min(count, max(CACHED_TRIALS // lanes, 1))
+        grid = jnp.pad(grid, ((0, 0), (0, -count % group), (0, 0)), mode="edge")
+        groups = grid.reshape(size, -1, group, lanes).swapaxes(0, 1)
+        return lax.map(lambda x: score(x, rough).value, groups).reshape(-1, lanes)[:count]
+
+    optimum = maximise(lambda x: score(x)[:2], *choose_starts(space, series, rank), box)
+    x, final = _settle_on_bounds(score, optimum.x, box)
+    unit = optimum.probe.unit
+    return Solution(
+        x=x,
+        at_bound=(x <= box.lower) | (x >= box.upper),
+        curvature=optimum.probe.curvature / (unit[:, None] * unit),
+        shift_gradient=optimum.probe.byproduct_gradient / unit,
+        shift=final.shift,
+        shift_variance=final.shift_variance,
+        loglik=final.value,
+        converged=optimum.converged,
+        centre=scales.centre,
+        spread=scales.spread,
+    )
+
+
+def _settle_on_bounds(score: Callable[[Array], Score], x: Array, box: Box) -> tuple[Array, Score]:
+    """Move each coordinate in turn to a bound, if that is as good. Newton stops short of those."""
+
+    def settle(coordinate: Array, state: tuple[Array, Score]) -> tuple[Array, Score]:
+        x = state[0][:, None]
+        moved = jnp.concatenate([box.lower[:, None], box.upper[:, None], x], axis=1)
+        trials = jnp.where((jnp.arange(len(x)) == coordinate)[:, None, None], moved, x)
+        scores = score(trials)
+        choice = (scores.value >= scores.value[-1] - AS_GOOD).argmax(0)[None]
+        chosen = Score(*(jnp.take_along_axis(column, choice, axis=0)[0] for column in scores))
+        return jnp.take_along_axis(trials, choice[None], axis=1)[:, 0], chosen
+
+    return lax.fori_loop(0, len(x), settle, (x, Score(x[0], x[0], x[0])))

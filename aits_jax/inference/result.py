@@ -1,0 +1,82 @@
+"""The maximum-likelihood fit of one curve."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.points import OK
+from aits_jax.models.base import Model
+from aits_jax.models.prediction import Prediction
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+UNIT_LABELS = {"tau": "d", "tau_rest": "d", "frequency": "per day"}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The fitted `model` and the `curve` it saw. Each column of a survey's table is an attribute."""
+
+    model: Model
+    curve: LightCurve
+    status: str
+    values: dict[str, Any]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("values", ()):
+            raise AttributeError(f"this fit has no {name!r}")
+        return self.values[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.values]
+
+    @property
+    def n_used(self) -> int:
+        return self.curve.n_used
+
+    @property
+    def n_dropped(self) -> int:
+        return self.curve.n_dropped
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """Standardised one-step errors, in the order of `curve.time`."""
+        return self.model.residuals(self.curve)
+
+    def predict(self, level: float = 0.95) -> Prediction:
+        """Each measurement as predicted from the earlier ones."""
+        return self.model.predict(self.curve, level)
+
+    def forecast(self, time: Any, level: float = 0.95) -> Prediction:
+        """The process at times from the last observation on."""
+        return self.model.forecast(self.curve, time, level)
+
+    def interpolate(self, time: Any, level: float = 0.95) -> Prediction:
+        """The process at any times, given the whole curve."""
+        return self.model.interpolate(self.curve, time, level)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from aits_jax.plots.panels import plot_fit
+
+        return plot_fit(self, ax)
+
+    def __repr__(self) -> str:
+        lines = [f"{self.model.name} fit to {self.n_used} points ({self.n_dropped} dropped)"]
+        for name, value in self.values.items():
+            error = self.values.get(f"{name}_err")
+            if error is not None:
+                spread = "(fixed)" if error == 0 and value else f"+- {error:.2g}" if error > 0 else ""
+                lines.append(f"  {name:<10}{value:<12.6g} {spread} {UNIT_LABELS.get(name, '')}")
+        lines.append(f"  loglik    {self.loglik:.3f}   bic {self.bic:.3f}")
+        notes = {
+            self.status: self.status != OK,
+            f"at a bound: {self.bound}": self.at_bound,
+            "tau is over a tenth of the span, so poorly constrained": self.poorly_constrained,
+            "measurement errors were not used": not self.used_errors,
+        }
+        lines += [f"  note: {note}" for note, applies in notes.items() if applies]
+        return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,1 @@
+"""The irregular autoregressive models: mathematics only."""

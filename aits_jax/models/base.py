@@ -1,0 +1,298 @@
+"""What every model offers its user, built on the mathematics that each one supplies."""
+
+import secrets
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from aits_jax.compute.batching import Chunk, Padded, pad
+from aits_jax.data.arrays import as_days, in_unit, unit_of
+from aits_jax.data.curve import LightCurve, require_curve
+from aits_jax.data.points import OK, Points
+from aits_jax.data.survey import Survey
+from aits_jax.errors import InputError
+from aits_jax.models.prediction import Prediction
+from aits_jax.models.series import Rows, Series, rows_of
+from aits_jax.models.tracing import in_float64, is_traced, refuse_rounded
+
+UNITS = {"tau": "d", "frequency": "1/d"}
+POSITIVE = ("tau", "sigma", "mu", "c")
+NOT_NEGATIVE = ("jitter",)
+
+
+class Score(NamedTuple):
+    """A log-likelihood; if the mean was fitted, also its best shift and that shift's variance."""
+
+    value: Array
+    shift: Array
+    shift_variance: Array
+
+
+def checked_parameter(name: str, given: Any) -> Any:
+    """A float or float64 array in days and cycles per day; a traced value is left alone."""
+    if is_traced(given):
+        return given
+    value = in_unit(name, given, UNITS.get(name))
+    wanted, valid = "finite", np.isfinite(value)
+    if name in POSITIVE:
+        wanted, valid = "above zero and finite", valid & (value > 0)
+    if name in NOT_NEGATIVE:
+        wanted, valid = "zero or more, and finite", valid & (value >= 0)
+    if not valid.all():
+        raise InputError(f"{name} must be {wanted}; got {given}")
+    return value if np.ndim(given) else float(value[0])
+
+
+def namespace(*values: Any) -> Any:
+    """NumPy for plain numbers, which keeps them in float64 outside the float64 context."""
+    return jnp if is_traced(values) else np
+
+
+@dataclass(frozen=True, eq=False)
+class Model(ABC):
+    """A pytree of parameters. `tau` is the decay time in days, `sigma` a standard deviation."""
+
+    tau: Any
+    sigma: Any = 1.0
+
+    name: ClassVar[str]
+    uses_errors: ClassVar[bool] = True
+    conditioned_points: ClassVar[int] = 0
+    ranks_in_float32: ClassVar[bool] = True  # whether float32 can compare trial parameters
+
+    def __init_subclass__(cls) -> None:
+        def flatten(model: Model) -> tuple[list[tuple[Any, Any]], None]:
+            return [(jax.tree_util.GetAttrKey(k), v) for k, v in model.parameters.items()], None
+
+        def unflatten(_: None, values: Any) -> Model:
+            return cls.unchecked(**dict(zip(cls.parameter_names(), values, strict=True)))
+
+        jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+
+    def __post_init__(self) -> None:
+        vars(self).update({k: checked_parameter(k, v) for k, v in self.parameters.items()})
+
+    @classmethod
+    def parameter_names(cls) -> list[str]:
+        return [field.name for field in fields(cls)]
+
+    @classmethod
+    def unchecked(cls, **parameters: Any) -> Self:
+        """A model around any values: gradients and kernels hold ones that a user's could not."""
+        model = object.__new__(cls)
+        vars(model).update(parameters)
+        return model
+
+    @classmethod
+    def from_phi(cls, phi: Any, **others: Any) -> Self:
+        """From the autocorrelation after one day, between 0 and 1."""
+        if not is_traced(phi) and not np.all((np.asarray(phi) > 0) & (np.asarray(phi) < 1)):
+            raise InputError(f"the size of phi must lie strictly between 0 and 1; got {phi}")
+        xp = namespace(phi)
+        return cls(tau=-1 / xp.log(xp.asarray(phi, dtype=float)), **others)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.parameter_names()}
+
+    @property
+    def phi(self) -> Any:
+        """exp(-1 day / tau). Unlike tau's, its meaning depends on the unit of time."""
+        return namespace(self.tau).exp(-1 / self.tau)
+
+    def derived(self) -> dict[str, tuple[Any, dict[str, Any]]]:
+        """Quantities reported beside the parameters, each with its partial derivatives."""
+        return {"phi": (self.phi, {"tau": self.phi / self.tau**2})}
+
+    # The mathematics, on JAX arrays.
+
+    @abstractmethod
+    def score(self, series: Series, fit_mean: bool = False) -> Score:
+        """The log-likelihood, broadcast over the shapes of the parameters and of one row."""
+
+    @abstractmethod
+    def one_step(self, rows: Rows) -> tuple[Array, Array]:
+        """Mean and variance of each value given those before it."""
+
+    @abstractmethod
+    def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
+        """Mean and variance of the process at each horizon past the last row."""
+
+    @abstractmethod
+    def draw(self, key: Array, gap: Array, first: Array, variance: Array) -> Array:
+        """Values for curves laid end to end. Parameters have one entry per point."""
+
+    @staticmethod
+    @abstractmethod
+    def quantile(probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
+        """A quantile of the predictive law with these moments."""
+
+    def moment_estimates(self, series: Series) -> dict[str, Array]:
+        """Quick estimates of other parameters given this tau, where the model has any."""
+        return {}
+
+    @classmethod
+    def usable(cls, points: Points) -> Points:
+        """The points as this model reads them, with a status for curves that it cannot."""
+        return points
+
+    # The user's verbs.
+
+    def log_likelihood(self, curve: LightCurve | Survey, trend: Any = None) -> Any:
+        """The full log-likelihood, constants included. It works under jit, grad and vmap.
+
+        `trend`, one value per entry of `curve.time`, is subtracted first and may be traced. A
+        Survey gives one value per curve (NaN if unusable), and parameters may have one per curve.
+        """
+        if isinstance(curve, Survey):
+            return self._survey_likelihood(curve, trend)
+        curve = self.prepared(curve)
+        time, mag, magerr = curve.points.time, curve.points.mag, curve.points.magerr
+        if trend is not None:
+            trend = checked_parameter("trend", trend)
+            refuse_rounded(trend)
+            if np.shape(trend) != mag.shape:
+                raise InputError(f"trend has shape {np.shape(trend)}; expected {mag.shape}")
+            mag = mag - curve.in_time_order(trend)
+        traced = is_traced((self, time, mag))
+        padded = Padded(time, mag, magerr, len(time)) if traced else _bucketed(time, mag, magerr)
+        return in_float64(_log_likelihood, self, padded)[()]
+
+    def _survey_likelihood(self, survey: Survey, trend: Any) -> Any:
+        if trend is not None:
+            raise InputError("trend is for one LightCurve; give a Survey one mean per curve")
+        points = self.usable(survey.points)
+        if not len(points.time):
+            return np.full(len(points), np.nan)
+        padded = pad(points, Chunk(np.arange(len(points)), points.counts.max(), len(points)))
+        padded = padded._replace(counts=np.where(points.status == OK, padded.counts, 0))
+        return in_float64(_log_likelihood, self, padded)
+
+    def simulate(self, time: Any, magerr: Any = None, *, seed: Any = None) -> Any:
+        """A LightCurve drawn at `time`, with Gaussian noise `magerr`. `seed` is an int or a key.
+
+        Given a LightCurve or Survey in place of `time`, it redraws that one's values, using its
+        times and errors. With a Survey, parameters may have one entry per curve.
+        """
+        if isinstance(time, LightCurve | Survey):
+            if magerr is not None:
+                raise InputError("a LightCurve or Survey brings its own errors; leave magerr out")
+            template = time.with_points(time.points if self.uses_errors else _errorless(time))
+        elif magerr is not None and not self.uses_errors:
+            raise InputError(f"{self.name} has no measurement errors; leave magerr out")
+        else:
+            zeros = np.zeros(len(as_days("time", time)))
+            unit = unit_of(magerr)
+            template = LightCurve(time, zeros if unit is None else zeros * unit, magerr)
+        points = template.points
+        for name, value in self.parameters.items():
+            if np.shape(value) not in ((), (len(points),)):
+                raise InputError(f"{name} must be one number or one per curve ({len(points)})")
+        refuse_rounded(template if isinstance(template, LightCurve) else None)
+        seed = secrets.randbits(63) if seed is None else seed
+        padded = _bucketed(points.time, points.mag, points.magerr)
+        mag = in_float64(_draw, self, seed, padded, points.offsets)[: len(points.time)]
+        return template.with_points(replace(points, mag=mag))
+
+    def predict(self, curve: LightCurve, level: float = 0.95) -> Prediction:
+        """Each measurement as predicted from the earlier ones, its error included."""
+        curve = self.prepared(curve)
+        moments = in_float64(_one_step, self, _bucketed(*curve.points.curve(0)))
+        return self.prediction(curve.time, *map(curve.in_caller_order, moments), level)
+
+    def residuals(self, curve: LightCurve) -> np.ndarray:
+        """One-step errors over their standard deviations: unit white noise if the model holds."""
+        predicted = self.predict(curve)
+        return (self.prepared(curve).mag - predicted.mean) / predicted.std
+
+    def forecast(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
+        """The process, without measurement noise, at times from the curve's last one on."""
+        curve, time = self.prepared(curve), finite_times(time)
+        last = curve.points.time[-1]
+        if (time < last).any():
+            raise InputError(
+                f"forecast takes times from the last observation ({last}) on, not offsets; "
+                f"got {time.min()}"
+            )
+        padded, horizon = _bucketed(*curve.points.curve(0)), to_bucket(time - last)
+        mean, variance = in_float64(_ahead, self, padded, horizon)
+        return self.prediction(time, mean[: len(time)], variance[: len(time)], level)
+
+    def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
+        """The process at any times given the whole curve. Only IAR and CIAR with c = 1 have this."""
+        raise InputError(
+            f"this {self.name} model cannot interpolate: its recursion changes when an unobserved "
+            "time is inserted. Use forecast or predict"
+        )
+
+    def prepared(self, curve: LightCurve) -> LightCurve:
+        """The curve as this model reads it, or an error if it cannot."""
+        require_curve(curve)
+        refuse_rounded(curve)
+        if is_traced(curve):
+            return curve
+        points = self.usable(curve.points)
+        curve.require(points.status)
+        return curve if points is curve.points else curve.with_points(points)
+
+    def prediction(
+        self, time: np.ndarray, mean: np.ndarray, variance: np.ndarray, level: float
+    ) -> Prediction:
+        if not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, such as 0.95; got {level}")
+        std = np.sqrt(np.maximum(variance, 0))
+        lower, upper = (self.quantile(p, mean, std) for p in ((1 - level) / 2, (1 + level) / 2))
+        return Prediction(time, mean, std, lower, upper, level)
+
+
+def finite_times(time: Any) -> np.ndarray:
+    days = as_days("time", time)
+    if not np.isfinite(days).all():
+        raise InputError(f"time must be finite; entry {np.argmin(np.isfinite(days))} is not")
+    return days
+
+
+def to_bucket(values: Any) -> Any:
+    """Padded with zeros to a power of two, so that a loop over curves compiles only a few times."""
+    size = max(64, 1 << (len(values) - 1).bit_length())
+    return namespace(values).pad(values, (0, size - len(values)))
+
+
+def _bucketed(time: Any, mag: Any, magerr: Any) -> Padded:
+    return Padded(to_bucket(time), to_bucket(mag), to_bucket(magerr), len(time))
+
+
+def _errorless(data: LightCurve | Survey) -> Points:
+    return data.points if is_traced(data.points.time) else data.points.without_errors()
+
+
+@jax.jit
+def _log_likelihood(model: Model, padded: Padded) -> Array:
+    return jnp.where(padded.counts > 0, model.score(Series(rows_of(padded))).value, jnp.nan)
+
+
+@jax.jit
+def _one_step(model: Model, padded: Padded) -> tuple[Array, Array]:
+    return model.one_step(rows_of(padded))
+
+
+@jax.jit
+def _ahead(model: Model, padded: Padded, horizon: Array) -> tuple[Array, Array]:
+    return model.ahead(rows_of(padded), horizon)
+
+
+@jax.jit
+def _draw(model: Model, seed: Array, padded: Padded, offsets: Array) -> Array:
+    is_number = seed.ndim == 0 and jnp.issubdtype(seed.dtype, np.integer)
+    key = jax.random.key(seed) if is_number else seed
+    index = jnp.arange(len(padded.time))
+    curve = jnp.minimum(jnp.searchsorted(offsets, index, side="right"), len(offsets) - 1) - 1
+    first = index == offsets[curve]
+    per_point = jax.tree.map(lambda x: jnp.broadcast_to(x, len(offsets) - 1)[curve], model)
+    rows = rows_of(padded)
+    return per_point.draw(key, jnp.where(first, 0, rows.gap), first, rows.variance)

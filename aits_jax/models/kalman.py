@@ -1,0 +1,107 @@
+"""The Kalman filter and smoother for a small state whose first part is observed.
+
+Vectors and matrices are tuples of arrays, so that every operation is elementwise and the arrays'
+own axes (curves, trial parameters) are what the processor vectorises.
+"""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+Vector = tuple[Any, ...]
+Matrix = tuple[Vector, ...]
+
+
+class Transition(NamedTuple):
+    """Across one gap: state <- matrix @ state + independent noise with these variances."""
+
+    matrix: Matrix
+    noise: Vector
+
+
+class Belief(NamedTuple):
+    """The state's mean for each of several data columns, and the lower triangle of its covariance."""
+
+    means: tuple[Vector, ...]
+    covariance: Matrix
+
+
+class Innovation(NamedTuple):
+    """Each column's prediction error, their variance, and its inverse (zero if unobserved)."""
+
+    errors: Vector
+    variance: Array
+    weight: Array
+
+
+def dot(left: Iterable[Any], right: Iterable[Any]) -> Any:
+    return reduce(add, (a * b for a, b in zip(left, right, strict=True)))
+
+
+def initial_belief(variances: Vector, columns: int, zero: Array) -> Belief:
+    """Mean zero and a diagonal covariance, every entry shaped like `zero`."""
+    covariance = tuple((*[zero] * i, zero + variance) for i, variance in enumerate(variances))
+    return Belief(((zero,) * len(variances),) * columns, covariance)
+
+
+def predict(belief: Belief, transition: Transition) -> Belief:
+    """m <- F m and P <- F P F' + Q."""
+    matrix, indices = transition.matrix, range(len(transition.noise))
+    full = [[belief.covariance[max(i, j)][min(i, j)] for j in indices] for i in indices]
+    left = [[dot(row, column) for column in full] for row in matrix]
+    covariance = tuple(
+        (*(dot(left[i], matrix[j]) for j in range(i)), dot(left[i], matrix[i]) + noise)
+        for i, noise in enumerate(transition.noise)
+    )
+    return Belief(tuple(tuple(dot(row, m) for row in matrix) for m in belief.means), covariance)
+
+
+def correct(
+    belief: Belief, values: Vector, noise: Array, observed: Array
+) -> tuple[Belief, Innovation]:
+    """Condition on one noisy value per column: m <- m + K e and P <- P - K S K'."""
+    cross = [row[0] for row in belief.covariance]
+    variance = jnp.where(observed, cross[0] + noise, 1)
+    weight = observed.astype(variance.dtype) / variance
+    errors = tuple(value - mean[0] for value, mean in zip(values, belief.means, strict=True))
+    means = tuple(
+        tuple(part + c * weight * error for part, c in zip(mean, cross, strict=True))
+        for mean, error in zip(belief.means, errors, strict=True)
+    )
+    # For the observed part the subtraction is a product, which stays exact as the noise vanishes.
+    remaining = jnp.where(observed, noise * weight, 1)
+    covariance = tuple(
+        (row[0] * remaining, *(row[j] - cross[i] * cross[j] * weight for j in range(1, i + 1)))
+        for i, row in enumerate(belief.covariance)
+    )
+    return Belief(means, covariance), Innovation(errors, variance, weight)
+
+
+def smooth(
+    predicted: Belief, innovations: Innovation, transitions: Transition
+) -> tuple[Array, Array]:
+    """Mean and variance of the observed part given every row, from the filter's record of one curve.
+
+    This is the Bryson-Frazier form, which inverts nothing, so zero gaps and errors are safe.
+    """
+    size = len(transitions.noise)
+    first = jnp.eye(size)[0]
+
+    def step(later: tuple[Array, Array], row: Any) -> tuple[tuple[Array, Array], Any]:
+        belief, innovation, transition = row
+        cross = jnp.array([entry[0] for entry in belief.covariance])
+        kept = jnp.eye(size) - jnp.outer(cross * innovation.weight, first)
+        score = first * innovation.errors[0] * innovation.weight + kept.T @ later[0]
+        information = jnp.outer(first, first) * innovation.weight + kept.T @ later[1] @ kept
+        smoothed = belief.means[0][0] + cross @ score, cross[0] - cross @ information @ cross
+        matrix = jnp.array(transition.matrix)
+        return (matrix.T @ score, matrix.T @ information @ matrix), smoothed
+
+    nothing = jnp.zeros(size), jnp.zeros((size, size))
+    record = jax.tree.map(jnp.asarray, (predicted, innovations, transitions))
+    return lax.scan(step, nothing, record, reverse=True)[1]

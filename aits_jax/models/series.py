@@ -1,0 +1,59 @@
+"""A curve as filters read it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from aits_jax.compute.batching import Padded
+from aits_jax.compute.kernels import sweep
+
+Carry = TypeVar("Carry")
+
+
+class Rows(NamedTuple):
+    """Arrays with time on the leading axis, or one row of them. The first gap is zero."""
+
+    gap: Any
+    value: Any
+    variance: Any
+    observed: Any
+
+
+class Series(NamedTuple):
+    """Rows, and how far and in what strides to read them (see `compute.kernels.sweep`)."""
+
+    rows: Rows
+    used: Array | None = None
+    stride: int = 1
+
+    def fold(self, step: Callable[[Carry, Rows], Carry], carry: Carry) -> Carry:
+        return sweep(step, carry, self.rows, self.used, self.stride)
+
+    @property
+    def n_observed(self) -> Array:
+        """The number of observed rows of each curve."""
+        return self.rows.observed.sum(0, dtype=self.rows.value.dtype)
+
+    def zero_like(self, parameters: Any) -> Array:
+        """Zeros in the shape that one row and these parameters broadcast to."""
+        shapes = [jnp.shape(leaf) for leaf in jax.tree.leaves(parameters)]
+        value = self.rows.value
+        return jnp.zeros(jnp.broadcast_shapes(value.shape[1:], *shapes), value.dtype)
+
+    def astype(self, dtype: type) -> "Series":
+        gap, value, variance = (column.astype(dtype) for column in self.rows[:3])
+        return self._replace(rows=Rows(gap, value, variance, self.rows.observed))
+
+
+def rows_of(padded: Padded) -> Rows:
+    """Gaps from float64 dates, with harmless zeros in the padding."""
+    time = padded.time
+    index = jnp.arange(len(time)).reshape(-1, *[1] * np.ndim(padded.counts))
+    observed = index < padded.counts
+    columns = jnp.diff(time, axis=0, prepend=time[:1]), padded.mag, padded.magerr**2
+    gap, value, variance = (jnp.where(observed, column, 0) for column in columns)
+    return Rows(gap, value, variance, observed)

@@ -1,0 +1,1 @@
+"""From a periodogram to a period."""

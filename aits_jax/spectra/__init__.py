@@ -1,0 +1,1 @@
+"""Periodograms, harmonic fits and folding."""

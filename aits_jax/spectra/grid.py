@@ -1,0 +1,76 @@
+"""Frequency grids, sized and refused before anything is allocated."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aits_jax.data.arrays import as_positive, in_unit
+from aits_jax.errors import InputError
+
+MIN_PERIOD = 0.02
+MAX_PERIOD = 1000.0
+MOST_FREQUENCIES = 10**8
+
+
+class Grid(NamedTuple):
+    """The frequencies first + step * arange(size), in cycles per day."""
+
+    first: float
+    step: float
+    size: int
+
+    def at(self, index: Any) -> Any:
+        return self.first + self.step * index
+
+    def frequencies(self) -> np.ndarray:
+        return self.at(np.arange(self.size, dtype=np.float64))
+
+
+class PeriodRange(NamedTuple):
+    """Periods in days, and grid points per peak width. Without `longest`, the span decides."""
+
+    shortest: float
+    longest: float | None
+    oversample: float
+
+    @classmethod
+    def checked(cls, min_period: Any, max_period: Any, oversample: Any) -> "PeriodRange":
+        shortest = as_positive("min_period", MIN_PERIOD if min_period is None else min_period, "d")
+        longest = None if max_period is None else as_positive("max_period", max_period, "d")
+        if shortest >= (longest or MAX_PERIOD):
+            raise InputError(
+                f"min_period ({shortest:g} d) must be below max_period ({longest or MAX_PERIOD:g} d)"
+            )
+        return cls(shortest, longest, as_positive("oversample", oversample))
+
+    def grid(self, span: float) -> Grid:
+        longest = self.longest or min(MAX_PERIOD, span)
+        if longest <= self.shortest:
+            raise InputError(f"the span ({span:g} d) is not above min_period ({self.shortest:g} d)")
+        step = 1 / (self.oversample * max(span, longest / 10))
+        size = (1 / self.shortest - 1 / longest) / step + 1
+        if size > MOST_FREQUENCIES:
+            raise InputError(
+                f"periods from {self.shortest:g} d over a span of {span:g} d need {size:.3g} "
+                f"frequencies, above the limit of {MOST_FREQUENCIES:.0e}. Raise min_period, or "
+                "check that the times are in days"
+            )
+        return Grid(1 / longest, step, int(size))
+
+
+def checked_frequencies(frequency: Any) -> np.ndarray:
+    values = in_unit("frequency", frequency, "1/d")
+    if not 0 < len(values) <= MOST_FREQUENCIES or not np.all((values >= 0) & (values < np.inf)):
+        raise InputError(
+            f"frequency must hold 1 to {MOST_FREQUENCIES:.0e} finite values of 0 or more"
+        )
+    return values
+
+
+def as_even_grid(frequencies: np.ndarray, span: float) -> Grid | None:
+    """The grid that these frequencies form, if no phase over the span would differ by 1e-7 turns."""
+    size = len(frequencies)
+    if size < 2:
+        return None
+    grid = Grid(frequencies[0], (frequencies[-1] - frequencies[0]) / (size - 1), size)
+    return grid if np.abs(grid.frequencies() - frequencies).max() * span < 1e-7 else None
