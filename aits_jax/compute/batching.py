@@ -1,14 +1,20 @@
 """Ragged curves as a few rectangular shapes, so that few compilations serve any survey."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from math import prod
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from aits_jax.compute.devices import Machine
 from aits_jax.data.points import Points
 
 CPU_LANES = 64  # narrower loops are not vectorised; wider ones leave the first-level cache
+CPU_ROWS = 4096  # per call: several short groups share its overhead and its working memory
 GPU_LANES = 2**16
 BYTES_PER_CELL = 128  # a kernel's working copies of one padded point
 
@@ -23,9 +29,10 @@ class Padded(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """Which curves share one kernel call, and the shape that they are padded to."""
+    """The curves of one kernel call, which takes them a group of `lanes` at a time."""
 
     curves: np.ndarray
+    groups: int
     capacity: int
     lanes: int
 
@@ -39,7 +46,7 @@ def capacity_for(count: int, smallest: int = 512) -> int:
 
 
 def plan_chunks(counts: np.ndarray, curves: np.ndarray, machine: Machine) -> Iterator[Chunk]:
-    """Group `curves` so that neighbours have nearly the same length, longest first."""
+    """Divide `curves` so that neighbours have nearly the same length, longest first."""
     ordered = curves[np.argsort(-counts[curves], kind="stable")]
     widest = CPU_LANES if machine.is_cpu else min(capacity_for(len(curves), 256), GPU_LANES)
     start = 0
@@ -49,26 +56,49 @@ def plan_chunks(counts: np.ndarray, curves: np.ndarray, machine: Machine) -> Ite
         lanes = min(widest, 1 << max(fitting.bit_length() - 1, 0))
         if len(curves) < 8 or (machine.is_cpu and lanes < CPU_LANES):
             lanes = 1
-        yield Chunk(ordered[start : start + lanes], capacity, lanes)
-        start += lanes
+        groups = max(CPU_ROWS // capacity, 1) if machine.is_cpu and lanes > 1 else 1
+        # Calls shrink towards the end, so that the workers finish together.
+        share = (len(ordered) - start) // (2 * machine.workers * lanes)
+        size = lanes * min(groups, max(share, 1))
+        yield Chunk(ordered[start : start + size], groups, capacity, lanes)
+        start += size
 
 
-def pad(points: Points, chunk: Chunk) -> Padded:
-    """The chunk's curves. Spare lanes repeat them, so that every lane holds a valid problem."""
-    curves = np.resize(chunk.curves, chunk.lanes)
-    counts = points.counts[curves]
-    longest = counts.max()
-    index = points.offsets[curves] + np.arange(longest)[:, None]
-    columns = []
-    for flat in (points.time, points.mag, points.magerr):
-        column = _aligned((chunk.capacity, chunk.lanes))
-        np.take(flat, index, out=column[:longest], mode="clip")
-        columns.append(column)
-    return Padded(columns[0], columns[1], columns[2], counts)
+class Packer(threading.local):
+    """Pads chunks into memory that each thread reuses: fresh pages would cost more than a fit."""
+
+    buffer = np.empty(0)
+
+    def pack(self, points: Points, chunk: Chunk) -> Padded:
+        """Arrays with the groups on an extra leading axis, valid until this thread's next call."""
+        shape = (3, chunk.groups, chunk.capacity, chunk.lanes)
+        if len(self.buffer) < prod(shape) + 8:
+            self.buffer = np.zeros(prod(shape) + 8)
+        # JAX on CPU reads an array in place if it starts on a 64-byte boundary.
+        columns = self.buffer[-self.buffer.ctypes.data % 64 // 8 :][: prod(shape)].reshape(shape)
+        counts = np.zeros((chunk.groups, chunk.lanes), dtype=np.int64)
+        for group, start in enumerate(range(0, len(chunk.curves), chunk.lanes)):
+            # Spare lanes repeat curves, so that every lane holds a valid problem.
+            curves = np.resize(chunk.curves[start : start + chunk.lanes], chunk.lanes)
+            counts[group] = points.counts[curves]
+            index = points.offsets[curves] + np.arange(counts[group].max())[:, None]
+            for flat, column in zip((points.time, points.mag, points.magerr), columns, strict=True):
+                np.take(flat, index, out=column[group, : len(index)], mode="clip")
+        return Padded(columns[0], columns[1], columns[2], counts)
 
 
-def _aligned(shape: tuple[int, int]) -> np.ndarray:
-    """Zeros that start on a 64-byte boundary, which JAX on CPU uses without copying."""
-    raw = np.zeros(shape[0] * shape[1] + 8)
-    start = -raw.ctypes.data % 64 // 8
-    return raw[start : start + shape[0] * shape[1]].reshape(shape)
+def side_by_side(points: Points) -> Padded:
+    """All the curves as one group."""
+    chunk = Chunk(np.arange(len(points)), 1, points.counts.max(), len(points))
+    return Padded(*(column[0] for column in Packer().pack(points, chunk)))
+
+
+def map_groups(function: Callable[[Padded], jax.Array], packed: Padded, fields: int) -> jax.Array:
+    """`function`, giving [fields, lanes], on each group that holds curves: [fields, all lanes]."""
+    groups, lanes = packed.counts.shape
+
+    def fill(group: jax.Array, results: jax.Array) -> jax.Array:
+        return results.at[:, group].set(function(Padded(*(column[group] for column in packed))))
+
+    filled = (packed.counts[:, 0] > 0).sum()
+    return lax.fori_loop(0, filled, fill, jnp.zeros((fields, groups, lanes))).reshape(fields, -1)

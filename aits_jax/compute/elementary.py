@@ -42,7 +42,9 @@ def decayed(x: Array) -> Array:
     halvings = jnp.round(x * (1 / log(2)))
     rest = halvings * log(2) - x
     # Adding 2^nmant leaves a whole number in the low bits, ready to shift into the exponent.
-    biased = lax.bitcast_convert_type(2.0**info.nmant + info.maxexp - 1 - halvings, _integer_type(x))
+    biased = lax.bitcast_convert_type(
+        2.0**info.nmant + info.maxexp - 1 - halvings, _integer_type(x)
+    )
     scale = lax.bitcast_convert_type(biased << info.nmant, x.dtype)
     even, odd = _pade(rest * rest, 6 if _is_double(x) else 3)
     below = even - rest * odd

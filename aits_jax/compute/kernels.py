@@ -30,16 +30,16 @@ class Kernel:
         return jax.device_get(self.jitted(**static)(*arrays))
 
 
-def _as_one_routine(function: Callable[..., Carry], *arrays: Any) -> Carry:
-    """Call `function`, asking XLA's CPU backend to compile all of it into one routine.
+def _as_one_routine(loop: Callable[[Carry], Carry], carry: Carry) -> Carry:
+    """Run `loop`, having the CPU backend of JAX 0.10 compile it whole, as later ones do unasked.
 
-    XLA does this unasked only for tiny loops. Otherwise it dispatches every fused expression of
-    every step through its runtime, which costs more than a filter's arithmetic. The function must
-    be elementwise: reductions become library calls, which such a routine cannot hold.
+    Otherwise each fused expression of each step goes through XLA's runtime, which doubles a
+    filter's time. The loop must be elementwise and read every array it is given, or XLA aborts.
     """
-    leaves, structure = jax.tree.flatten(jax.jit(function)(*arrays))
-    leaves[0] = set_xla_metadata(leaves[0], xla_cpu_small_call="true", inlineable="false")
-    return jax.tree.unflatten(structure, leaves)
+    if jax.__version_info__ >= (0, 11):
+        return loop(carry)
+    mark = partial(set_xla_metadata, xla_cpu_small_call="true", inlineable="false")
+    return jax.tree.map(mark, jax.jit(loop)(carry))
 
 
 def sweep(

@@ -6,7 +6,7 @@ astropy would add a third of a second to every command.
 
 import sys
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,18 @@ def unit_of(values: Any) -> Any:
     """The astropy unit of `values`, or None."""
     unit = getattr(values, "unit", None)
     return unit if hasattr(unit, "to") else None
+
+
+class Photometry(NamedTuple):
+    """What a curve's values are: their astropy unit, if they had one, and flux or magnitude."""
+
+    unit: Any
+    is_flux: bool
+
+    @classmethod
+    def of(cls, values: Any, is_flux: bool) -> "Photometry":
+        unit = unit_of(values)
+        return cls(unit, "mag" not in str(unit) if unit is not None and str(unit) else is_flux)
 
 
 def unmask(name: str, values: Any) -> tuple[np.ndarray, np.ndarray | None]:

@@ -8,8 +8,11 @@ Seed = int | np.random.Generator | None
 
 
 def mixture_times(
-    n: int, means: tuple[float, ...] = (130.0, 6.5), weights: tuple[float, ...] = (0.15, 0.85),
-    *, seed: Seed = None,
+    n: int,
+    means: tuple[float, ...] = (130.0, 6.5),
+    weights: tuple[float, ...] = (0.15, 0.85),
+    *,
+    seed: Seed = None,
 ) -> np.ndarray:
     """`n` times whose gaps mix exponentials with these `means` in days, as in the thesis."""
     if n < 1 or len(means) != len(weights) or min(means) <= 0 or min(weights) < 0:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,13 +33,6 @@ LOOKALIKES = {
 }
 # Archives' columns that are zero or false for a good measurement.
 QUALITY_FLAGS = ("catflags", "sapquality", "rejectedbyphotometry")
-
-
-class Found(NamedTuple):
-    """Columns by role, ready for a constructor, and the names that they had."""
-
-    values: dict[str, Any]
-    names: dict[str, str]
 
 
 def simplify(name: str) -> str:
@@ -97,14 +90,14 @@ def _usual_name(role: str, names: list[str], matched: dict[str, str]) -> str | N
     return None
 
 
-def find_columns(table: Any, chosen: Mapping[str, str | None] | None = None) -> Found:
-    """The columns of a long table (a row per point) or a nested one (a row per object)."""
+def find_columns(table: Any, chosen: Mapping[str, str | None] | None = None) -> dict[str, Any]:
+    """Constructor arguments from a long table (a row per point) or a nested one (per object)."""
     columns = _unnest(_columns_of(table))
     names = match_names(list(columns), chosen)
     values = {role: columns[name] for role, name in names.items()}
     if "flag" in values:
         values["good"] = ~(np.abs(as_floats(names["flag"], values.pop("flag"))) > 0)
-    return Found(values, names)
+    return values | {"is_flux": "flux" in simplify(names["mag"])}
 
 
 def _columns_of(table: Any) -> dict[str, Any]:
@@ -117,7 +110,9 @@ def _columns_of(table: Any) -> dict[str, Any]:
     if hasattr(table, "__arrow_c_stream__"):
         table = pa.table(table)
         return dict(zip(table.column_names, table.columns, strict=True))
-    names = getattr(table, "colnames", None) or getattr(getattr(table, "dtype", None), "names", None)
+    names = getattr(table, "colnames", None) or getattr(
+        getattr(table, "dtype", None), "names", None
+    )
     if names is None and not isinstance(table, Mapping):
         raise InputError(f"expected a pandas, Arrow or astropy table; got {type(table).__name__}")
     return {str(name): table[name] for name in names or table}
@@ -147,9 +142,13 @@ def _unnest(columns: dict[str, Any]) -> dict[str, Any]:
         return _unnest(outer | fields)
     kinds = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
     lists = {name: column for name, column in columns.items() if _is_arrow(column, *kinds)}
-    if not lists or any(is_usual("mag", name) for name in columns.keys() - lists) and not any(
-        is_usual("mag", name) or pa.types.is_nested(column.type.value_type)
-        for name, column in lists.items()
+    if (
+        not lists
+        or any(is_usual("mag", name) for name in columns.keys() - lists)
+        and not any(
+            is_usual("mag", name) or pa.types.is_nested(column.type.value_type)
+            for name, column in lists.items()
+        )
     ):
         return columns
     lengths = [pc.list_value_length(column).fill_null(0).to_numpy() for column in lists.values()]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aits_jax.data.arrays import unit_of
+from aits_jax.data.arrays import Photometry
 from aits_jax.data.cleaning import clean
 from aits_jax.data.columns import find_columns
 from aits_jax.data.labels import as_labels, listing
@@ -23,12 +23,13 @@ class LightCurve:
     Rows that are masked, not finite, sentinels, without a usable error, or False in `good` are
     dropped and counted in `n_dropped`. The rest stay in the caller's order in `time`, `mag` and
     `magerr`, as do residuals and predictions; `rows` gives their positions in the input.
+    Values without a unit are magnitudes unless `is_flux`, which only decides how plots draw them.
     """
 
     points: Points
     id: Any
     band: str | None
-    unit: Any
+    photometry: Photometry
 
     def __init__(
         self,
@@ -39,28 +40,33 @@ class LightCurve:
         good: Any = None,
         band: Any = None,
         id: Any = None,
+        is_flux: bool = False,
     ) -> None:
         self.points = clean(time, mag, magerr, good)
         self.id = _only("id", id)
         self.band = None if band is None else str(_only("band", band))
-        self.unit = unit_of(mag)
+        self.photometry = Photometry.of(mag, is_flux)
         self.require(self.points.status)
 
     @classmethod
-    def from_frame(cls, table: Any, columns: Mapping[str, str | None] | None = None) -> "LightCurve":
+    def from_frame(
+        cls, table: Any, columns: Mapping[str, str | None] | None = None
+    ) -> "LightCurve":
         """From a pandas, Arrow or astropy table of one object in one band."""
-        return cls(**find_columns(table, columns).values)
+        return cls(**find_columns(table, columns))
 
     @classmethod
-    def from_points(cls, points: Points, id: Any, band: str | None, unit: Any) -> "LightCurve":
+    def from_points(
+        cls, points: Points, id: Any, band: str | None, photometry: Photometry
+    ) -> "LightCurve":
         """Wrap one curve that has been checked already."""
         curve = object.__new__(cls)
-        curve.points, curve.id, curve.band, curve.unit = points, id, band, unit
+        curve.points, curve.id, curve.band, curve.photometry = points, id, band, photometry
         return curve
 
     def with_points(self, points: Points) -> "LightCurve":
         """The same object, band and unit around other checked points."""
-        return self.from_points(points, self.id, self.band, self.unit)
+        return self.from_points(points, self.id, self.band, self.photometry)
 
     def require(self, status: np.ndarray) -> None:
         """Raise what would be this curve's status in a batch."""
@@ -104,6 +110,10 @@ class LightCurve:
     @cached_property
     def rows(self) -> np.ndarray:
         return self._column(self.points.rows)
+
+    @property
+    def unit(self) -> Any:
+        return self.photometry.unit
 
     @property
     def span(self) -> float:

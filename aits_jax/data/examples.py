@@ -15,4 +15,4 @@ def example(name: str = "clcep") -> LightCurve:
     path = choose("name", name, FILES)
     time, *rest = np.loadtxt(path, delimiter=",", skiprows=1, unpack=True)
     days = time / 24 if path.stem == "Planets" else time  # published in hours
-    return LightCurve(days, *rest, id=path.stem)
+    return LightCurve(days, *rest, id=path.stem, is_flux=path.stem in ("agn", "Planets"))

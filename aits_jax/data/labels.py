@@ -47,6 +47,19 @@ def _to_arrow(name: str, values: Any) -> pa.Array:
         return pa.array([None if pd.isna(label) else str(label) for label in array])
 
 
+def from_text(column: pa.Array) -> pa.Array:
+    """Integers if they would print back the same (so not "007"), else text."""
+    column = pc.if_else(pc.equal(column, ""), None, column)
+    for integer in (pa.int64(), pa.uint64()):
+        try:
+            numbers = column.cast(integer)
+        except pa.ArrowInvalid:
+            continue
+        if numbers.cast(pa.string()).equals(column):
+            return numbers
+    return column
+
+
 def number_labels(labels: pa.Array) -> np.ndarray:
     """0, 1, 2... for the distinct labels, in order of first appearance."""
     return labels.dictionary_encode(null_encoding="encode").indices.to_numpy().astype(np.int64)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aits_jax.data.arrays import in_unit, unit_of
+from aits_jax.data.arrays import Photometry, in_unit
 from aits_jax.data.cleaning import clean
 from aits_jax.data.columns import find_columns
 from aits_jax.data.curve import LightCurve, require_curve
@@ -27,7 +27,7 @@ class Survey:
     """
 
     points: Points
-    unit: Any
+    photometry: Photometry
     _ids: pa.Array
     _bands: pa.Array
 
@@ -41,6 +41,7 @@ class Survey:
         band: Any = None,
         offsets: Any = None,
         good: Any = None,
+        is_flux: bool = False,
     ) -> None:
         size = len(time) if offsets is None else len(offsets) - 1
         ids = _label_column("id", id, size, 0 if offsets is None else np.arange(size))
@@ -51,7 +52,7 @@ class Survey:
         else:
             counts, order = _counts_from(offsets), None
         self.points = clean(time, mag, magerr, good, counts, order)
-        self._ids, self._bands, self.unit = ids, bands, unit_of(mag)
+        self._ids, self._bands, self.photometry = ids, bands, Photometry.of(mag, is_flux)
         flag(self.points.status, ids.is_null().to_numpy(zero_copy_only=False), "missing id")
 
     @classmethod
@@ -60,7 +61,7 @@ class Survey:
 
         Columns are found by their usual names; `columns={"time": "hjd"}` names them instead.
         """
-        return cls(**find_columns(table, columns).values)
+        return cls(**find_columns(table, columns))
 
     @classmethod
     def from_curves(cls, curves: Iterable[LightCurve]) -> "Survey":
@@ -85,21 +86,35 @@ class Survey:
         joined = {k: np.concatenate([getattr(part.points, k) for part in parts]) for k in fields}
         points = Points(offsets=offsets_of(joined.pop("counts")), **joined)
         unit = next((part.unit for part in parts if part.unit is not None), None)
-        if any(part.unit not in (None, unit) for part in parts):
-            scales = [in_unit("mag", 1 * (part.unit or 1), unit)[0] for part in parts]
+        if any(part.unit is not None and part.unit != unit for part in parts):
+            scales = [
+                in_unit("mag", 1 if part.unit is None else 1 * part.unit, unit)[0] for part in parts
+            ]
             scale = np.repeat(scales, [len(part.points.mag) for part in parts])
             points = replace(points, mag=points.mag * scale, magerr=points.magerr * scale)
-        return cls._of(points, as_labels("id", ids), pa.array(bands, pa.large_string()), unit)
+        photometry = Photometry(unit, all(part.photometry.is_flux for part in parts))
+        return cls._of(points, as_labels("id", ids), pa.array(bands, pa.large_string()), photometry)
 
     @classmethod
-    def _of(cls, points: Points, ids: pa.Array, bands: pa.Array, unit: Any) -> "Survey":
+    def _of(
+        cls, points: Points, ids: pa.Array, bands: pa.Array, photometry: Photometry
+    ) -> "Survey":
         survey = object.__new__(cls)
-        survey.points, survey._ids, survey._bands, survey.unit = points, ids, bands, unit
+        survey.points, survey._ids, survey._bands, survey.photometry = (
+            points,
+            ids,
+            bands,
+            photometry,
+        )
         return survey
 
     def with_points(self, points: Points) -> "Survey":
         """The same objects, bands and unit around other checked points."""
-        return self._of(points, self._ids, self._bands, self.unit)
+        return self._of(points, self._ids, self._bands, self.photometry)
+
+    @property
+    def unit(self) -> Any:
+        return self.photometry.unit
 
     @property
     def ids(self) -> pd.Series:
@@ -182,12 +197,14 @@ class Survey:
         if isinstance(index, int | np.integer):
             position = range(len(self))[index]
             labels = self._ids[position].as_py(), self._bands[position].as_py() or None
-            return LightCurve.from_points(self.points.take(np.array([position])), *labels, self.unit)
+            return LightCurve.from_points(
+                self.points.take(np.array([position])), *labels, self.photometry
+            )
         if isinstance(index, str):
             raise InputError(f"index a Survey by position, or use survey.select(id={index!r})")
         curves = np.arange(len(self))[index]
         labels = self._ids.take(curves), self._bands.take(curves)
-        return self._of(self.points.take(curves), *labels, self.unit)
+        return self._of(self.points.take(curves), *labels, self.photometry)
 
     def __iter__(self) -> Iterator[LightCurve]:
         return (self[index] for index in range(len(self)))

@@ -20,7 +20,7 @@ def estimates(
     values = {name: np.full(size, value) for name, value in fixed.items()}
     # Each quantity's derivatives with respect to the search coordinates, [coordinate, curve].
     slopes = {name: np.zeros_like(solution.x) for name in plan.model.parameter_names()}
-    at_bound = solution.at_bound > 0
+    at_bound = solution.at_bound.copy()
     for index, name in enumerate(plan.free):
         scale = solution.spread if name in IN_VALUE_UNITS else 1.0
         if name in fixed:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aits_jax.compute.batching import Chunk, pad, plan_chunks
+from aits_jax.compute.batching import Chunk, Packer, plan_chunks
 from aits_jax.compute.devices import DeviceLike, Machine, Progress, find_machine, run_jobs
 from aits_jax.data.arrays import as_number, as_positive, in_unit
 from aits_jax.data.curve import LightCurve
@@ -141,17 +141,16 @@ def _solve(
 ) -> Solution:
     """The kernel's results for every curve; NaN for those not among `curves`."""
 
-    def work(chunk: Chunk) -> tuple[np.ndarray, Solution]:
-        return chunk.curves, fit_chunk(pad(points, chunk), held, max_frequency, plan=plan)
+    packer = Packer()
 
-    size = len(plan.free)
-    shapes = [(size,), (size,), (size, size), (size,)] + [()] * 6
-    solution = Solution(*(np.full((*shape, len(points)), np.nan) for shape in shapes))
+    def work(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        return chunk.curves, fit_chunk(packer.pack(points, chunk), held, max_frequency, plan=plan)
+
+    rows = np.full((Solution.n_rows(plan), len(points)), np.nan)
     done = 0
     for where, part in run_jobs(work, plan_chunks(points.counts, curves, machine), machine):
-        for whole, values in zip(solution, part, strict=True):
-            whole[..., where] = values[..., : len(where)]
+        rows[:, where] = part[:, : len(where)]
         done += len(where)
         if progress:
             progress(done / len(curves))
-    return solution
+    return Solution.unstacked(rows, plan)

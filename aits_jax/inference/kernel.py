@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Padded, map_groups
 from aits_jax.compute.kernels import Kernel
 from aits_jax.compute.newton import Box, maximise
 from aits_jax.inference.space import Plan, Space, standardise
@@ -34,10 +34,33 @@ class Solution(NamedTuple):
     centre: Any
     spread: Any
 
+    @staticmethod
+    def n_rows(plan: Plan) -> int:
+        return len(plan.free) * (3 + len(plan.free)) + 6
+
+    def stacked(self) -> Array:
+        """As one matrix, because each array that leaves a kernel costs a transfer."""
+        return jnp.concatenate([field.reshape(-1, self.x.shape[-1]) for field in self])
+
+    @classmethod
+    def unstacked(cls, rows: np.ndarray, plan: Plan) -> "Solution":
+        size = len(plan.free)
+        x, at_bound, curvature, slope, rest = np.split(rows, size * np.cumsum([1, 1, size, 1]))
+        return cls(x, at_bound > 0, curvature.reshape(size, size, rows.shape[1]), slope, *rest)
+
 
 @Kernel
 def fit_chunk(
-    padded: Padded, fixed: dict[str, Array], max_frequency: Array, *, plan: Plan
+    packed: Padded, fixed: dict[str, Array], max_frequency: Array, *, plan: Plan
+) -> Array:
+    def fit_group(padded: Padded) -> Array:
+        return _fit_group(padded, fixed, max_frequency, plan).stacked()
+
+    return map_groups(fit_group, packed, Solution.n_rows(plan))
+
+
+def _fit_group(
+    padded: Padded, fixed: dict[str, Array], max_frequency: Array, plan: Plan
 ) -> Solution:
     rows, scales = standardise(rows_of(padded), "mean" in plan.model.parameter_names())
     series = Series(rows, padded.counts.max(), plan.stride)

@@ -69,7 +69,9 @@ class Fit:
         for name, value in self.values.items():
             error = self.values.get(f"{name}_err")
             if error is not None:
-                spread = "(fixed)" if error == 0 and value else f"+- {error:.2g}" if error > 0 else ""
+                spread = (
+                    "(fixed)" if error == 0 and value else f"+- {error:.2g}" if error > 0 else ""
+                )
                 lines.append(f"  {name:<10}{value:<12.6g} {spread} {UNIT_LABELS.get(name, '')}")
         lines.append(f"  loglik    {self.loglik:.3f}   bic {self.bic:.3f}")
         notes = {

@@ -65,7 +65,10 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
     if "jitter" in free:
         shares = np.repeat(JITTER_SHARES, len(zero))[:, None]
         grid = {name: jnp.tile(value, (len(JITTER_SHARES), 1)) for name, value in grid.items()}
-        grid |= {"jitter": grid["sigma"] * shares**0.5, "sigma": grid["sigma"] * (1 - shares) ** 0.5}
+        grid |= {
+            "jitter": grid["sigma"] * shares**0.5,
+            "sigma": grid["sigma"] * (1 - shares) ** 0.5,
+        }
     model = space.plan.model.unchecked(**space.held() | {name: grid[name] for name in free})
     return grid | model.moment_estimates(series)
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from aits_jax.compute.batching import Chunk, Padded, pad
+from aits_jax.compute.batching import Padded, side_by_side
 from aits_jax.data.arrays import as_days, in_unit, unit_of
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.points import OK, Points
@@ -105,6 +105,11 @@ class Model(ABC):
         """exp(-1 day / tau). Unlike tau's, its meaning depends on the unit of time."""
         return namespace(self.tau).exp(-1 / self.tau)
 
+    @property
+    def interpolates(self) -> bool:
+        """Whether the model stays the same when an unobserved time is inserted."""
+        return False
+
     def derived(self) -> dict[str, tuple[Any, dict[str, Any]]]:
         """Quantities reported beside the parameters, each with its partial derivatives."""
         return {"phi": (self.phi, {"tau": self.phi / self.tau**2})}
@@ -169,7 +174,7 @@ class Model(ABC):
         points = self.usable(survey.points)
         if not len(points.time):
             return np.full(len(points), np.nan)
-        padded = pad(points, Chunk(np.arange(len(points)), points.counts.max(), len(points)))
+        padded = side_by_side(points)
         padded = padded._replace(counts=np.where(points.status == OK, padded.counts, 0))
         return in_float64(_log_likelihood, self, padded)
 

@@ -59,7 +59,7 @@ class IARGamma(Model):
             return row.value, totals
 
         start = jnp.zeros_like(series.rows.value[0]), (series.zero_like(self),) * count
-        return series.fold(step, start)[1]
+        return series._replace(rows=series.rows._replace(variance=None)).fold(step, start)[1]
 
     def score(self, series: Series, fit_mean: bool = False) -> Score:
         (total,) = self._sum_over_steps(series, lambda *step: (_log_density(*step),), 1)
@@ -91,7 +91,10 @@ class IARGamma(Model):
             model, key, gap, first = row
             mean, variance = model._moments(previous, jnp.where(gap > 0, gap, 1))
             # The published first value, Gamma(1, 1), in units of mu.
-            mean, variance = jnp.where(first, model.mu, mean), jnp.where(first, model.mu**2, variance)
+            mean, variance = (
+                jnp.where(first, model.mu, mean),
+                jnp.where(first, model.mu**2, variance),
+            )
             value = jax.random.gamma(key, mean**2 / variance) * variance / mean
             value = jnp.maximum(value, 1e-300)  # a tiny shape can underflow
             return value, value

@@ -37,6 +37,10 @@ class GaussianModel(Model):
         """How the state moves across a gap."""
 
     @property
+    def interpolates(self) -> bool:
+        return True
+
+    @property
     def sf_inf(self) -> Any:
         """The structure function at long lags."""
         return 2**0.5 * self.sigma
@@ -118,6 +122,8 @@ class GaussianModel(Model):
         return mean + NormalDist().inv_cdf(probability) * std
 
     def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
+        if not self.interpolates:
+            return super().interpolate(curve, time, level)
         known, mag, magerr = self.prepared(curve).points.curve(0)
         time = finite_times(time)
         merged = np.concatenate([known, time])
@@ -202,6 +208,6 @@ class CIAR(GaussianModel):
         noise = tuple(variance * lost * (2 - lost) for variance in self.variances())
         return Transition(((cos, -sin), (sin, cos)), noise)
 
-    def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
-        method = GaussianModel.interpolate if self.c == 1 else Model.interpolate
-        return method(self, curve, time, level)
+    @property
+    def interpolates(self) -> bool:
+        return bool(self.c == 1)

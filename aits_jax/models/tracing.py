@@ -52,7 +52,7 @@ _ARRAYS = ("time", "mag", "magerr", "rows", "offsets", "n_dropped")
 
 def _flatten(curve: LightCurve) -> tuple[list[Any], tuple[Any, Any]]:
     # The id is left behind: as static data it would force a compilation per object.
-    return [getattr(curve.points, name) for name in _ARRAYS], (curve.band, curve.unit)
+    return [getattr(curve.points, name) for name in _ARRAYS], (curve.band, curve.photometry)
 
 
 def _unflatten(labels: tuple[Any, Any], arrays: Any) -> LightCurve:

@@ -10,6 +10,7 @@ from aits_jax.errors import InputError
 MIN_PERIOD = 0.02
 MAX_PERIOD = 1000.0
 MOST_FREQUENCIES = 10**8
+TOO_LONG = "span too long for min_period: are the times in days?"
 
 
 class Grid(NamedTuple):
@@ -43,19 +44,29 @@ class PeriodRange(NamedTuple):
             )
         return cls(shortest, longest, as_positive("oversample", oversample))
 
+    def _longest(self, span: Any) -> Any:
+        return self.longest or np.clip(span, self.shortest, MAX_PERIOD)
+
+    def _step(self, span: Any) -> Any:
+        return 1 / (self.oversample * np.maximum(span, self.shortest))
+
+    def size(self, span: Any) -> Any:
+        """How many frequencies a curve of each span needs."""
+        return np.floor((1 / self.shortest - 1 / self._longest(span)) / self._step(span)) + 1
+
+    def too_long(self, span: Any) -> Any:
+        return self.size(span) > MOST_FREQUENCIES
+
     def grid(self, span: float) -> Grid:
-        longest = self.longest or min(MAX_PERIOD, span)
-        if longest <= self.shortest:
+        if self._longest(span) <= self.shortest:
             raise InputError(f"the span ({span:g} d) is not above min_period ({self.shortest:g} d)")
-        step = 1 / (self.oversample * max(span, longest / 10))
-        size = (1 / self.shortest - 1 / longest) / step + 1
-        if size > MOST_FREQUENCIES:
+        if self.too_long(span):
             raise InputError(
-                f"periods from {self.shortest:g} d over a span of {span:g} d need {size:.3g} "
-                f"frequencies, above the limit of {MOST_FREQUENCIES:.0e}. Raise min_period, or "
-                "check that the times are in days"
+                f"periods from {self.shortest:g} d over a span of {span:g} d need "
+                f"{self.size(span):.3g} frequencies, above the limit of {MOST_FREQUENCIES:.0e}. "
+                "Raise min_period, or check that the times are in days"
             )
-        return Grid(1 / longest, step, int(size))
+        return Grid(1 / float(self._longest(span)), float(self._step(span)), int(self.size(span)))
 
 
 def checked_frequencies(frequency: Any) -> np.ndarray:

@@ -1,0 +1,47 @@
+"""The thesis' chain on one bundled star."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import aits_jax as aits
+from aits_jax.cli.cache import keep_compilations
+from aits_jax.errors import InputError
+
+STAR = "dmcep"
+FIGURE = Path("aits-demo.png")
+
+
+def run_demo(output: Path | None, overwrite: bool) -> None:
+    figure = Figure(figsize=(11, 6.5), layout="constrained")
+    path = output or FIGURE
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise InputError(f"the figure must be an image such as .png or .pdf; got {path.name!r}")
+    if output is not None and output.exists() and not overwrite:
+        raise InputError(f"{output} exists; replace it with --overwrite")
+    keep_compilations()
+
+    curve = aits.example(STAR)
+    print(f"A double-mode Cepheid: {curve}\n")
+    found = aits.find_period(curve)
+    print(found, end="\n\n", flush=True)
+    harmonic = aits.harmonic_fit(curve, found.frequency)
+    print(harmonic, end="\n\nOn its residuals:\n\n", flush=True)
+    iar = aits.fit(harmonic.residual_curve, "iar")
+    print(iar, end="\n\n", flush=True)
+    ciar = aits.fit(harmonic.residual_curve, "ciar", max_frequency=1)
+    print(ciar, end="\n\n")
+    best, other = sorted((iar, ciar), key=lambda fit: fit.bic)
+    print(f"{best.model.name} has the lower BIC, by {other.bic - best.bic:.1f}.")
+    if best is ciar:
+        print(
+            f"The residuals oscillate with a period of {1 / ciar.frequency:.4f} d: a second mode."
+        )
+
+    axes = figure.subplots(2, 2).ravel()
+    for result, ax in zip((curve, found.periodogram, harmonic, best), axes, strict=True):
+        result.plot(ax)
+    left = axes[-1].dataLim.x0
+    axes[-1].set(ylabel="residual magnitude", xlim=(left + 125, left + 165))  # the densest weeks
+    figure.savefig(path, dpi=130)
+    print(f"Saved {path}")

@@ -1,0 +1,132 @@
+"""Commands and their options. JAX loads only once a command runs, so that help is instant."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from aits_jax import __version__
+from aits_jax.errors import InputError
+
+app = typer.Typer(
+    help="Irregular autoregressive models and correntropy periodograms for light curves.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(help="Files, folders or globs: Parquet, CSV, whitespace tables, ECSV or FITS."),
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write .parquet, .csv, .ecsv or .fits.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+Band = Annotated[str | None, typer.Option(help="Use only this band.")]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ROLE=NAME",
+        help="Name the id, time, mag, magerr or band column (its position, if there is no "
+        "header). An empty NAME means there is none. May be repeated.",
+    ),
+]
+Device = Annotated[str | None, typer.Option(help="cpu, gpu or gpu:N. [default: JAX's own]")]
+Held = Annotated[float | None, typer.Option(help="Hold this parameter fixed.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"aits-jax {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The figure. [default: aits-demo.png]")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find a bundled star's period, fit its residuals, and save a figure."""
+    from aits_jax.cli.demo import run_demo
+
+    run_demo(output, overwrite)
+
+
+@app.command()
+def fit(
+    inputs: Inputs,
+    model: Annotated[str, typer.Option(help="iar, ciar or gamma.")] = "iar",
+    output: Output = None,
+    overwrite: Overwrite = False,
+    band: Band = None,
+    column: Column = None,
+    jitter: Annotated[bool, typer.Option("--jitter", help="Fit extra white noise.")] = False,
+    max_frequency: Annotated[float, typer.Option(help="CIAR's limit, in cycles per day.")] = 0.5,
+    redshift: Annotated[float | None, typer.Option(help="Add the rest-frame tau.")] = None,
+    tau: Held = None,
+    phi: Held = None,
+    sigma: Held = None,
+    mean: Held = None,
+    frequency: Held = None,
+    c: Held = None,
+    mu: Held = None,
+    device: Device = None,
+) -> None:
+    """Fit a model by maximum likelihood: one row per object and band."""
+    from aits_jax.cli.tables import run_verb
+
+    held = {"tau": tau, "phi": phi, "sigma": sigma, "mean": mean, "frequency": frequency}
+    options = {"model": model, "jitter": jitter, "max_frequency": max_frequency, "c": c, "mu": mu}
+    options |= held | {"redshift": redshift, "band": band, "device": device}
+    run_verb("fit", options, inputs, column or [], output, overwrite)
+
+
+@app.command()
+def period(
+    inputs: Inputs,
+    method: Annotated[str, typer.Option(help="ckp (correntropy) or gls (Lomb-Scargle).")] = "ckp",
+    output: Output = None,
+    overwrite: Overwrite = False,
+    band: Annotated[
+        str | None, typer.Option(help="Use this band. [default: each object's fullest]")
+    ] = None,
+    column: Column = None,
+    min_period: Annotated[float | None, typer.Option(help="In days. [default: 0.02]")] = None,
+    max_period: Annotated[
+        float | None, typer.Option(help="In days. [default: 1000, cut to the span]")
+    ] = None,
+    oversample: Annotated[float | None, typer.Option(help="Grid points per 1 / span.")] = None,
+    sigma_y: Annotated[float | None, typer.Option(help="The CKP's kernel in magnitude.")] = None,
+    sigma_t: Annotated[float | None, typer.Option(help="The CKP's kernel in phase.")] = None,
+    device: Device = None,
+) -> None:
+    """Find each object's highest periodogram peak: one row per object."""
+    from aits_jax.cli.tables import run_verb
+
+    grid = {"min_period": min_period, "max_period": max_period, "oversample": oversample}
+    options = {"method": method, "sigma_y": sigma_y, "sigma_t": sigma_t, "band": band}
+    options |= grid | {"device": device}
+    run_verb("find_period", options, inputs, column or [], output, overwrite)
+
+
+def main() -> None:
+    """Exit with 0 on success, 2 for bad input or options, and 1 for a failure."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"aits: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

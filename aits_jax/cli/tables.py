@@ -1,0 +1,84 @@
+"""Files in, a verb, a table out."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+from rich.progress import Progress
+
+import aits_jax
+from aits_jax.cli.cache import keep_compilations
+from aits_jax.data.points import OK
+from aits_jax.data.reading import find_files, read_survey
+from aits_jax.data.results import check_destination, write_results
+from aits_jax.errors import InputError
+
+ROWS_BESIDE_A_FILE = 10
+SHOWN = (
+    "id band n_used n_dropped tau tau_err tau_rest phi sigma mean mu jitter period period_err "
+    "frequency power period_2 period_3 loglik bound"
+).split()
+
+
+def run_verb(
+    verb: str,
+    options: dict[str, Any],
+    inputs: list[str],
+    columns: list[str],
+    output: Path | None,
+    overwrite: bool,
+) -> None:
+    files = find_files(inputs)
+    if output is not None:
+        if output.exists() and any(output.samefile(file) for file in files):
+            raise InputError(f"{output} is one of the inputs; choose another output")
+        check_destination(output, overwrite)
+    survey = read_survey(files, columns=dict(map(_column_choice, columns)))
+    options = {name: value for name, value in options.items() if value is not None}
+    keep_compilations()
+    with Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task(f"{len(survey)} curves", total=1)
+        table = getattr(aits_jax, verb)(
+            survey, progress=lambda done: bar.update(task, completed=done), **options
+        )
+    units = {"time": "d", "frequency": "1/d", "mag": str(survey.unit or "as in the input")}
+    table.attrs = {"verb": verb, "options": options, "units": units}
+    if output is not None:
+        write_results(table, output, overwrite=overwrite)
+    print(_readable(table if output is None else table.head(ROWS_BESIDE_A_FILE)))
+    tally = "; ".join(f"{n} {status}" for status, n in table.status.value_counts().items())
+    print(
+        f"{len(table)} rows" + (f" in {output}" if output else "") + f": {tally}", file=sys.stderr
+    )
+    if not (table.status == OK).any():
+        raise InputError("no curve gave a result")
+
+
+def _column_choice(text: str) -> tuple[str, str | None]:
+    role, equals, name = text.partition("=")
+    if not equals:
+        raise InputError(f"--column takes ROLE=NAME, such as time=hjd; got {text!r}")
+    return role, name or None
+
+
+def _readable(table: pd.DataFrame) -> str:
+    """The main columns; the file has them all."""
+    shown = table[[name for name in SHOWN if name in table] + ["status"]]
+    formats = {"period": "{:.8g}", "loglik": "{:.2f}", "period_err": "{:.2g}", "tau_err": "{:.2g}"}
+    cells = {
+        name: [
+            formats.get(name, "{:.5g}").format(value) if isinstance(value, float) else _inert(value)
+            for value in column
+        ]
+        for name, column in shown.items()
+    }
+    return pd.DataFrame({k: v for k, v in cells.items() if any(v)}).to_string(index=False)
+
+
+def _inert(value: Any) -> str:
+    """Text that cannot steer a terminal."""
+    return str(value) if str(value).isprintable() else repr(value)

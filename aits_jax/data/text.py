@@ -1,0 +1,195 @@
+"""Text tables as people save them: any common separator, comments, titles, decimal commas."""
+
+import csv
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from aits_jax.data.columns import is_usual, match_names
+from aits_jax.data.labels import from_text
+from aits_jax.errors import InputError
+
+NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+]?\d+)?|nan|inf", re.IGNORECASE)
+# Empty cells, the usual words for them, and limits such as ">17.3", which are not detections.
+MISSING = r"(?i)^(|na|n/a|#n/a|null|none|-+|\.\.\.|[<>].*)$"
+ISO_DATE = r"^\d{4}[-/]\d\d?[-/]\d\d?([T ]|$)"
+COMMENT = "#%!\\"
+SPACES = " "  # stands for any run of white space
+LINES_SEARCHED = 500
+
+
+class Layout(NamedTuple):
+    separator: str
+    names: list[str] | None
+    first_row: int
+
+
+def parse_text(text: str, chosen: Mapping[str, str | None] | None) -> tuple[pa.Table, dict]:
+    """The columns that matter, typed, and the name of the column for each role."""
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    layout = _find_layout(lines[:LINES_SEARCHED].to_pylist(), chosen or {})
+    skipped = pc.match_substring_regex(lines, rf'^[\s,;"]*([{re.escape(COMMENT)}]|$)')
+    numbers = np.flatnonzero(~skipped.to_numpy(zero_copy_only=False))
+    numbers = numbers[numbers >= layout.first_row]
+    cells, numbers = _split(lines.take(numbers), numbers + 1, layout)
+
+    if layout.names is None:
+        chosen = _by_position(cells, chosen or {})
+    names = match_names(cells.column_names, chosen)
+    typed = {}
+    for role, name in names.items():
+        if cells.column_names.count(name) > 1:
+            raise InputError(f"several columns are called {name!r}")
+        column = pc.utf8_trim_whitespace(cells[name]).combine_chunks()
+        if role in ("id", "band"):
+            typed[name] = from_text(column)
+        else:
+            typed[name] = _numbers(column, role, name, numbers, layout.separator != ",")
+    return pa.table(typed), names
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    line = " ".join(line.split()) if separator == SPACES else line
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+
+
+def _separator(line: str) -> str:
+    unquoted = re.sub(r'"[^"]*"', "x", line.strip())
+    for separator in ";|\t":
+        if separator in unquoted:
+            return (
+                SPACES
+                if re.search(r"\t\t|\d +[-\d]", unquoted) and _all_numbers(line)
+                else separator
+            )
+    decimal_commas = re.fullmatch(r"(-?\d+(,\d+)? +)+-?\d+(,\d+)?", unquoted)
+    return "," if "," in unquoted and not decimal_commas else SPACES
+
+
+def _all_numbers(line: str) -> bool:
+    return all(NUMBER.fullmatch(cell) for cell in line.split())
+
+
+def _find_layout(lines: list[str], chosen: Mapping[str, str | None]) -> Layout:
+    """The first row of numbers, and the last line above it that can be its header."""
+    for first, line in enumerate(lines):
+        separator = _separator(line)
+        cells = _fields(line, separator)
+        numeric = sum(bool(NUMBER.fullmatch(c) or re.match(ISO_DATE, c)) for c in cells)
+        if line.lstrip()[:1] in COMMENT:
+            continue
+        if any(is_usual("time", cell) or cell == chosen.get("time") for cell in cells if cell):
+            if numeric == 0 and _names_a_value(cells, chosen):
+                return Layout(separator, cells, first + 1)
+        elif numeric >= 2 and (separator != SPACES or 2 * numeric >= len(cells)):
+            break
+    else:
+        raise InputError("found no table: no header with a time and a value, and no row of numbers")
+    for line in reversed(lines[:first]):
+        names = _fields(line.strip().lstrip(COMMENT), separator)
+        if len(names) == len(cells) and not any(NUMBER.fullmatch(name) for name in names):
+            commented = line.lstrip()[:1] in COMMENT
+            if not commented or any(is_usual("time", n) or n in chosen.values() for n in names):
+                return Layout(separator, names, first)
+    return Layout(separator, None, first)
+
+
+def _names_a_value(cells: list[str], chosen: Mapping[str, str | None]) -> bool:
+    return any(is_usual("mag", cell) or cell == chosen.get("mag") for cell in cells)
+
+
+def _split(rows: pa.Array, numbers: np.ndarray, layout: Layout) -> tuple[pa.Table, np.ndarray]:
+    """Every cell as text, and each row's line number."""
+    separator = layout.separator
+    if separator == SPACES:
+        rows = pc.replace_substring_regex(rows, r"\s+#.*", "")
+        rows = pc.replace_substring_regex(pc.utf8_trim_whitespace(rows), r"\s\s+|\t", SPACES)
+    names = layout.names or [str(k + 1) for k in range(len(_fields(rows[0].as_py(), separator)))]
+    if not len(rows):
+        return pa.table([pa.array([], pa.string())] * len(names), names=names), numbers
+    joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(rows)], rows), _large("\n"))
+    wrong: list[pyarrow.csv.InvalidRow] = []
+
+    def note(row: pyarrow.csv.InvalidRow) -> str:
+        wrong.append(row)
+        return "error"
+
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(
+                pc.binary_join_element_wise(joined, _large(""), _large("\n"))[0].as_buffer()
+            ),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=note),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid as error:
+        if not wrong:
+            raise InputError(str(error)) from None
+        raise InputError(
+            f"line {numbers[wrong[0].number - 1]} has {wrong[0].actual_columns} fields where the "
+            f"table has {len(names)}: {wrong[0].text[:80]!r}"
+        ) from None
+    # Files joined end to end repeat their header.
+    repeated = pc.and_(pc.equal(cells[0], names[0]), pc.equal(cells[-1], names[-1]))
+    kept = ~repeated.to_numpy() | (layout.names is None)
+    return cells.filter(kept), numbers[: len(kept)][kept]
+
+
+def _large(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
+
+
+def _by_position(cells: pa.Table, chosen: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Without a header, two or three columns are time, value and error; more are ambiguous."""
+    if not {"time", "mag"} <= chosen.keys():
+        if cells.num_columns > 3:
+            raise InputError(
+                f"there are {cells.num_columns} columns and no header. Name them by position: "
+                "--column time=1 --column mag=2 --column magerr=3, or in Python "
+                "columns={'time': 1, 'mag': 2, 'magerr': 3}"
+            )
+        return dict(zip(("time", "mag", "magerr"), cells.column_names, strict=False)) | dict(chosen)
+    return dict(chosen)
+
+
+def _numbers(
+    column: pa.Array, role: str, name: str, lines: np.ndarray, commas_are_decimal: bool
+) -> pa.Array:
+    try:
+        return column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        pass
+    text = pc.if_else(pc.match_substring_regex(column, MISSING), None, column)
+    if role == "time" and pc.all(pc.match_substring_regex(text, ISO_DATE)).as_py():
+        dates = pd.to_datetime(text.to_pandas(), format="ISO8601", utc=True, errors="coerce")
+        bad, result = dates.isna().to_numpy(), pa.array(dates.dt.tz_localize(None))
+    else:
+        edits = {
+            "\u2212": "-",
+            "(?i)^false$": "0",
+            "(?i)^true$": "1",
+            r"(\d)[dD]([-+\d])": r"\1e\2",
+        }
+        if commas_are_decimal and not pc.any(pc.match_substring(text, ".")).as_py():
+            edits[","] = "."
+        for pattern, replacement in edits.items():
+            text = pc.replace_substring_regex(text, pattern, replacement)
+        valid = pc.match_substring_regex(
+            text, r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)$"
+        )
+        bad = ~valid.fill_null(False).to_numpy(zero_copy_only=False)
+        result = pc.if_else(valid, text, None).cast(pa.float64())
+    for row in np.flatnonzero(bad & text.is_valid().to_numpy(zero_copy_only=False))[:1]:
+        wanted = "days or year-month-day dates" if role == "time" else "plain numbers"
+        raise InputError(
+            f"line {lines[row]}: cannot read {column[row].as_py()!r} in column {name!r}, which "
+            f"should hold {wanted}, with one kind of decimal mark and no thousands separator"
+        )
+    return result

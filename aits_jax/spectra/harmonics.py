@@ -1,0 +1,184 @@
+"""The harmonic model: a straight line plus a Fourier series, by weighted least squares."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from aits_jax.data.arrays import as_days, as_positive, in_unit
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.points import OK, flag
+from aits_jax.data.survey import Survey, as_survey
+from aits_jax.errors import InputError
+from aits_jax.spectra.folding import Fold
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Columns that the sampling makes this nearly dependent are left out.
+RANK_TOLERANCE = 1e-9
+
+
+def design_matrix(elapsed: np.ndarray, frequency: float, harmonics: int) -> np.ndarray:
+    """Columns 1, t, then cos and sin of each harmonic."""
+    wave = np.exp(2j * np.pi * (elapsed * frequency % 1))
+    waves = np.cumprod(np.broadcast_to(wave[:, None], (len(wave), harmonics)), axis=1)
+    return np.column_stack([np.ones_like(elapsed), elapsed, waves.view(np.float64)])
+
+
+def inverse_errors(magerr: np.ndarray) -> np.ndarray:
+    """Square roots of weights; all one for a curve without errors."""
+    return 1 / magerr if magerr[0] else np.ones_like(magerr)
+
+
+def least_squares(design: np.ndarray, values: np.ndarray, root_weight: np.ndarray) -> np.ndarray:
+    """Coefficients of a `design_matrix`, for one column of values or several."""
+    scale = np.ones(design.shape[1])
+    scale[1] = 1 / (np.abs(design[:, 1]).max() or 1)
+    weighted = design * scale * root_weight[:, None]
+    solution = np.linalg.lstsq(weighted, (values.T * root_weight).T, rcond=RANK_TOLERANCE)[0]
+    return (solution.T * scale).T
+
+
+@dataclass(frozen=True, eq=False)
+class HarmonicFit:
+    """mag = mean + slope t + sum_k amplitudes[k - 1] sin(2 pi k frequency t + phases[k - 1]).
+
+    t counts days from `epoch`, the earliest time. `r2` is the weighted share of variance explained.
+    """
+
+    curve: LightCurve
+    frequency: float
+    coefficients: np.ndarray
+    r2: float
+    rms: float
+
+    @property
+    def epoch(self) -> float:
+        return float(self.curve.points.time[0])
+
+    @property
+    def period(self) -> float:
+        return 1 / self.frequency
+
+    @property
+    def mean(self) -> float:
+        return float(self.coefficients[0])
+
+    @property
+    def slope(self) -> float:
+        return float(self.coefficients[1])
+
+    @property
+    def amplitudes(self) -> np.ndarray:
+        return _polar(self.coefficients)[0]
+
+    @property
+    def phases(self) -> np.ndarray:
+        return _polar(self.coefficients)[1]
+
+    def predict(self, time: Any) -> np.ndarray:
+        """The model at any times."""
+        elapsed = as_days("time", time) - self.epoch
+        return design_matrix(elapsed, self.frequency, len(self.amplitudes)) @ self.coefficients
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """Values less the model, in the order of `curve.time`."""
+        return self.residual_curve.mag
+
+    @property
+    def residual_curve(self) -> LightCurve:
+        """The residuals with their times and errors, ready for `aits.fit`."""
+        points = self.curve.points
+        return self.curve.with_points(replace(points, mag=points.mag - self.predict(points.time)))
+
+    @property
+    def detrended_curve(self) -> LightCurve:
+        """The curve with the line tilted flat about the middle of the span."""
+        points = self.curve.points
+        tilt = self.slope * (points.time - self.epoch - self.curve.span / 2)
+        return self.curve.with_points(replace(points, mag=points.mag - tilt))
+
+    def fold(self) -> Fold:
+        return Fold(self.curve, self.frequency, self.epoch)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from aits_jax.plots.panels import plot_harmonic_fit
+
+        return plot_harmonic_fit(self, ax)
+
+    def __repr__(self) -> str:
+        return (
+            f"Harmonic fit to {len(self.curve)} points at a period of {self.period:.8g} d\n"
+            f"  mean        {self.mean:.6g}, slope {self.slope:.3g} per day\n"
+            f"  amplitudes  {'  '.join(f'{value:.4g}' for value in self.amplitudes)}\n"
+            f"  phases      {'  '.join(f'{value:.3f}' for value in self.phases)}\n"
+            f"  r2          {self.r2:.4f}, residual rms {self.rms:.4g}"
+        )
+
+
+def _polar(coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    cos, sin = coefficients[2::2], coefficients[3::2]
+    return np.hypot(cos, sin), np.arctan2(cos, sin)
+
+
+def harmonic_fit(
+    data: LightCurve | Survey,
+    frequency: Any,
+    harmonics: int = 4,
+    *,
+    trend: bool = True,
+    band: str | None = None,
+) -> Any:
+    """Fit `harmonics` harmonics of `frequency` (cycles per day), with a line unless `trend=False`.
+
+    A LightCurve gives a `HarmonicFit`. A Survey takes one frequency or one per curve, and gives a
+    row per curve.
+    """
+    survey = as_survey(data, band)
+    if not isinstance(harmonics, int | np.integer) or harmonics < 1:
+        raise InputError(f"harmonics must be a whole number from 1 up; got {harmonics!r}")
+    if isinstance(data, LightCurve):
+        frequency = as_positive("frequency", frequency, "1/d")
+    frequencies = in_unit("frequency", frequency, "1/d")
+    if len(frequencies) not in (1, len(survey)):
+        raise InputError(f"frequency must be one number, or one per curve ({len(survey)})")
+    frequencies = np.resize(frequencies, len(survey))
+    points = survey.points
+    status = points.screen(2 * harmonics + 2 + trend)
+    flag(status, ~((frequencies > 0) & (frequencies < np.inf)), "no positive frequency given")
+    if isinstance(data, LightCurve):
+        data.require(status)
+
+    rows = np.full((2 * harmonics + 4, len(survey)), np.nan)
+    for index in np.flatnonzero(status == OK):
+        rows[:, index] = _fit_one(*points.curve(index), frequencies[index], harmonics, trend)
+    coefficients, (r2, rms) = rows[:-2], rows[-2:]
+    if isinstance(data, LightCurve):
+        return HarmonicFit(data, frequency, coefficients[:, 0], float(r2[0]), float(rms[0]))
+    columns = {"frequency": frequencies, "mean": coefficients[0], "slope": coefficients[1]}
+    for name, values in zip(("amplitude", "phase"), _polar(coefficients), strict=True):
+        columns |= {f"{name}_{k}": value for k, value in enumerate(values, 1)}
+    return survey.table(points, status, columns | {"r2": r2, "rms": rms})
+
+
+def _fit_one(
+    time: np.ndarray,
+    mag: np.ndarray,
+    magerr: np.ndarray,
+    frequency: float,
+    harmonics: int,
+    trend: bool,
+) -> list[float]:
+    """Coefficients, then r2 and the residuals' root mean square."""
+    design = design_matrix(time - time[0], frequency, harmonics)
+    design[:, 1] *= trend
+    root_weight = inverse_errors(magerr)
+    weight = root_weight**2 / (root_weight @ root_weight)
+    centre = weight @ mag
+    coefficients = least_squares(design, mag - centre, root_weight)
+    residuals = mag - centre - design @ coefficients
+    coefficients[0] += centre
+    r2 = 1 - weight @ residuals**2 / (weight @ (mag - centre) ** 2)
+    return [*coefficients, r2, np.sqrt(np.mean(residuals**2))]

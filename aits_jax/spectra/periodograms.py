@@ -1,0 +1,195 @@
+"""The power of one curve, or of every curve of a survey, on one grid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from aits_jax.compute.devices import DeviceLike, find_machine, run_jobs
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.points import OK, flag
+from aits_jax.data.survey import Survey, as_survey
+from aits_jax.errors import InputError
+from aits_jax.spectra.ckp import CKP
+from aits_jax.spectra.gls import Window
+from aits_jax.spectra.grid import TOO_LONG, Grid, PeriodRange, as_even_grid, checked_frequencies
+from aits_jax.spectra.methods import FEWEST_POINTS, OVERSAMPLE, Method, find_method
+from aits_jax.spectra.tiles import Piece, Spectrum, tiled_power
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_VALUES = 10**9  # 8 GB
+DIRECT_JOB = 1024  # frequencies
+
+
+@dataclass(frozen=True, eq=False)
+class Periodogram:
+    """`power` at each `frequency` (cycles per day). For a survey it has a row per curve.
+
+    `curves` describes each row: id, band, status, points used and, for the CKP, kernel sizes.
+    A curve whose status is not "ok" has NaN power.
+    """
+
+    frequency: np.ndarray
+    power: np.ndarray
+    method: str
+    curves: pd.DataFrame
+
+    @property
+    def period(self) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return 1 / self.frequency
+
+    @property
+    def best_frequency(self) -> Any:
+        """Where the power is highest on the grid. `find_period` refines it."""
+        best = self.frequency[self.power.argmax(-1)]
+        return np.where(np.isnan(self.power[..., 0]), np.nan, best)[()]
+
+    @property
+    def best_period(self) -> Any:
+        with np.errstate(divide="ignore"):
+            return 1 / self.best_frequency
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("curves", ()):
+            raise AttributeError(f"this periodogram has no {name!r}")
+        column = self.curves[name].to_numpy()
+        return column[0] if self.power.ndim == 1 else column
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from aits_jax.plots.panels import plot_periodogram
+
+        return plot_periodogram(self, ax)
+
+    def __repr__(self) -> str:
+        grid = (
+            f"{self.method} periodogram on {len(self.frequency)} frequencies from "
+            f"{self.frequency.min():.6g} to {self.frequency.max():.6g} per day"
+        )
+        if self.power.ndim > 1:
+            return f"{grid}, for {len(self.power)} curves"
+        return f"{grid}; highest at a period of {self.best_period:.6g} d"
+
+
+def periodogram(
+    data: LightCurve | Survey,
+    method: str = "ckp",
+    *,
+    min_period: Any = None,
+    max_period: Any = None,
+    oversample: float | None = None,
+    frequency: Any = None,
+    direct: bool = False,
+    sigma_y: Any = None,
+    sigma_t: float | None = None,
+    band: str | None = None,
+    device: DeviceLike = None,
+) -> Periodogram:
+    """The correntropy kernelized ("ckp") or generalised Lomb-Scargle ("gls") periodogram.
+
+    The grid runs from `max_period` (default 1000 d, cut to the span) to `min_period` (0.02 d), or is
+    `frequency`. Even grids use the FFT; others, or `direct=True`, use float64 sums. The CKP's kernel
+    sizes, `sigma_y` in the values' unit and `sigma_t` in phase, come from the data unless given.
+    """
+    survey = as_survey(data, band)
+    prepare = find_method(method, sigma_y, sigma_t, survey.unit)
+    status = survey.points.screen(FEWEST_POINTS)
+    grid = _grid_options(frequency, min_period, max_period, oversample, OVERSAMPLE[method.lower()])
+    return _compute(data, survey, status, method.upper(), prepare, grid, direct, device)
+
+
+def window_function(
+    data: LightCurve | Survey,
+    *,
+    min_period: Any = None,
+    max_period: Any = None,
+    oversample: float | None = None,
+    frequency: Any = None,
+    band: str | None = None,
+    device: DeviceLike = None,
+) -> Periodogram:
+    """The periodogram of the sampling alone, from 0 to 1. Its peaks are where aliases come from."""
+    survey = as_survey(data, band)
+    status = survey.points.status.copy()
+    flag(status, survey.points.spans == 0, "all points have the same time")
+    grid = _grid_options(frequency, min_period, max_period, oversample, OVERSAMPLE["gls"])
+    return _compute(data, survey, status, "Window", Window, grid, False, device)
+
+
+def _grid_options(
+    frequency: Any, min_period: Any, max_period: Any, oversample: Any, usual_oversample: float
+) -> np.ndarray | PeriodRange:
+    if frequency is None:
+        oversample = usual_oversample if oversample is None else oversample
+        return PeriodRange.checked(min_period, max_period, oversample)
+    if any(option is not None for option in (min_period, max_period, oversample)):
+        raise InputError("give either frequency, or min_period, max_period and oversample")
+    return checked_frequencies(frequency)
+
+
+def _compute(
+    data: LightCurve | Survey,
+    survey: Survey,
+    status: np.ndarray,
+    name: str,
+    prepare: Method,
+    wanted: np.ndarray | PeriodRange,
+    direct: bool,
+    device: DeviceLike,
+) -> Periodogram:
+    machine, points = find_machine(device), survey.points
+    if isinstance(data, LightCurve):
+        data.require(status)
+    if isinstance(wanted, PeriodRange):
+        frequency, grid = None, _shared_grid(wanted, points.spans, status)
+    else:
+        frequency, grid = wanted, as_even_grid(wanted, points.spans.max(initial=0))  # type: ignore[assignment]
+    size = grid.size if frequency is None else len(frequency)
+    if size * len(points) > MOST_VALUES:
+        raise InputError(
+            f"{len(points)} curves on {size} frequencies exceed the limit of {MOST_VALUES:.0e} "
+            "values. Narrow the period range, take a slice of the survey, or use find_period"
+        )
+    frequency = grid.frequencies() if frequency is None else frequency
+    power = np.empty((len(points), size))
+    power[status != OK] = np.nan
+    sizes = np.full((2, len(points)), np.nan)
+
+    def spectra() -> Iterator[tuple[int, Spectrum]]:
+        usable = np.flatnonzero(status == OK)
+        for index in usable[np.argsort(points.counts[usable])]:
+            spectrum = prepare(*points.curve(index))
+            if isinstance(spectrum, CKP):
+                sizes[:, index] = spectrum.sigma_y, spectrum.sigma_t
+            yield index, spectrum
+
+    def store(piece: Piece, tile: np.ndarray) -> None:
+        power[piece.key, piece.start : piece.start + len(tile)] = tile
+
+    def sum_directly(job: tuple[int, Spectrum, slice]) -> None:
+        index, spectrum, part = job
+        power[index, part] = spectrum.direct(frequency[part])
+
+    if direct or grid is None:
+        parts = [slice(start, start + DIRECT_JOB) for start in range(0, size, DIRECT_JOB)]
+        jobs = ((*curve, part) for curve in spectra() for part in parts)
+        steps: Iterator[Any] = run_jobs(sum_directly, jobs, machine)
+    else:
+        steps = tiled_power(((*curve, grid) for curve in spectra()), machine, store)
+    for _ in steps:
+        pass
+    columns = {"sigma_y": sizes[0], "sigma_t": sizes[1]} if name == "CKP" else {}
+    curves = survey.table(points, status, columns)
+    return Periodogram(frequency, power if isinstance(data, Survey) else power[0], name, curves)
+
+
+def _shared_grid(periods: PeriodRange, spans: np.ndarray, status: np.ndarray) -> Grid:
+    """A grid fine enough for the longest curve, except any too long to have a grid at all."""
+    too_long = periods.too_long(spans)
+    if not too_long[status == OK].all():
+        flag(status, too_long, TOO_LONG)
+    return periods.grid(max(spans[status == OK], default=2 * periods.shortest))

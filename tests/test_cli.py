@@ -1,0 +1,105 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.image
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import aits_jax as aits
+
+
+def run(folder, *arguments):
+    command = [sys.executable, "-m", "aits_jax.cli", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    stars = [aits.example(name) for name in ("clcep", "dmcep")]
+    frames = [
+        pd.DataFrame({"id": c.id, "time": c.time, "mag": c.mag, "magerr": c.magerr}) for c in stars
+    ]
+    frames.append(pd.DataFrame({"id": ["short"], "time": 1.0, "mag": 2.0, "magerr": 0.1}))
+    pd.concat(frames).to_csv(tmp_path / "stars.csv", index=False)
+    return tmp_path
+
+
+def test_demo(tmp_path):
+    done = run(tmp_path, "demo")
+    assert done.returncode == 0, done.stderr
+    periods = [float(p) for p in re.findall(r"period of ([\d.]+) d", done.stdout)]
+    assert periods == pytest.approx([1 / 0.7410152, 1 / 0.5433353], rel=0.01)
+    assert matplotlib.image.imread(tmp_path / "aits-demo.png").std() > 0.05
+
+
+def test_fit_writes_what_python_returns(folder):
+    done = run(folder, "fit", "stars.csv", "-o", "fits.parquet", "--redshift", "1")
+    assert done.returncode == 0, done.stderr
+    assert "dmcep" in done.stdout
+    assert "2 ok; 1 fewer than 5" in done.stderr
+    stored = aits.read_results(folder / "fits.parquet")
+    pd.testing.assert_frame_equal(
+        stored, aits.fit(aits.read_survey(folder / "stars.csv"), redshift=1), check_dtype=False
+    )
+    assert stored.attrs["options"]["redshift"] == 1
+
+
+def test_period(folder):
+    done = run(
+        folder, "period", "stars.csv", "--method", "gls", "--min-period", "1.1", "-o", "p.csv"
+    )
+    assert done.returncode == 0, done.stderr
+    periods = pd.read_csv(folder / "p.csv").period
+    np.testing.assert_allclose(periods, [16.657, 1.3495, np.nan], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "absent.csv"], "found no file"),
+        (["fit", "stars.csv", "-o", "stars.csv", "--overwrite"], "one of the inputs"),
+        (["fit", "stars.csv", "-o", "out.xlsx"], "must end in"),
+        (["fit", "stars.csv", "--device", "tpu"], "no device"),
+        (["period", "stars.csv", "--min-period", "1e-9"], "span too long"),
+        (["demo", "-o", "stars.csv"], "must be an image"),
+    ],
+)
+def test_mistakes_get_a_message_and_lose_nothing(folder, arguments, message):
+    before = (folder / "stars.csv").read_bytes()
+    done = run(folder, *arguments)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+    assert [file.read_bytes() for file in folder.iterdir()] == [before]
+
+
+def test_plots_draw_the_data_the_right_way_up():
+    star, galaxy = aits.example("clcep"), aits.example("agn")
+    found = aits.find_period(star, min_period=1)
+    for result in (star, found, aits.harmonic_fit(star, found.frequency), aits.fit(star)):
+        ax = result.plot()
+        assert ax.yaxis_inverted()
+        assert len(ax.lines[0].get_ydata()) == len(star)
+    assert not aits.fit(galaxy, "gamma").plot().yaxis_inverted()
+    drawn = found.periodogram.plot().lines[0].get_ydata()
+    assert drawn.max() == found.periodogram.power.max()
+    aits.LightCurve(star.time, star.mag, id=r"$\broken{$").plot().figure.canvas.draw()
+    plt.close("all")
+
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/periodograms.md"])
+def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
+    )
+    assert blocks
+    exec("\n".join(blocks), {})
+    plt.close("all")

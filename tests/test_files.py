@@ -1,0 +1,144 @@
+import numpy as np
+import pandas as pd
+import pytest
+from astropy.table import Table
+
+import aits_jax as aits
+from tests.test_data import BIG_ID, COLUMNS, LONG, THIRD, assert_clean
+
+FRAME = pd.DataFrame(COLUMNS)
+CSV = FRAME.to_csv(index=False, lineterminator="\n")
+BODY = CSV.partition("\n")[2]
+DATES = pd.to_datetime(FRAME.time, unit="D", origin="1858-11-17")
+
+SPELLINGS = {
+    "plain": CSV,
+    "byte-order mark and CRLF": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "semicolons and decimal commas": CSV.replace(",", ";").replace(".", ","),
+    "tabs": CSV.replace(",", "\t"),
+    "aligned": " " + CSV.replace(",", "   "),
+    "no header": BODY.replace(",", " "),
+    "no header, decimal commas": BODY.replace(",", " ").replace(".", ","),
+    "commented header": "# my star, 2027\n# MJD Mag Err\n" + BODY.replace(",", " "),
+    "title and blank rows": "My star,,\n,,\n" + CSV.replace("\n", "\n\n") + ",,\n",
+    "other names and units": '"HJD (d)", Magnitude ,e_mag\n' + BODY,
+    "an index column": FRAME.to_csv(),
+    "dates": FRAME.assign(time=DATES).to_csv(index=False),
+    "header repeated": CSV + "time,mag,magerr\n",
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_text_as_people_save_it(name, tmp_path):
+    path = tmp_path / "star.txt"
+    path.write_bytes(SPELLINGS[name].encode())
+    curve = aits.read(path)
+    assert_clean(curve)
+    assert curve.id == "star"
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "N/A", ">17.3", "99.99"])
+def test_missing_values_and_limits_are_dropped(cell, tmp_path):
+    (tmp_path / "a.csv").write_text(CSV.replace("15.0,", f"{cell},"))
+    assert_clean(aits.read(tmp_path / "a.csv"), ~THIRD, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CSV.replace("15.0,", "15.O,"), r"line 4: cannot read '15.O' in column 'mag'"),
+        (CSV.replace("15.0,", ""), "line 4 has 2 fields"),
+        (CSV.replace("59000.125", "01/02/2024"), "line 2: cannot read '01/02/2024'"),
+        (CSV.replace("time", "when"), "no time column.*--column time=NAME"),
+        (CSV.replace("magerr", "phot_unc"), "is 'phot_unc' the magerr column"),
+        ("1 2 3 4\n5 6 7 8\n", "--column time=1"),
+        ("", "found no table"),
+        ("time,mag\n", "found 0"),
+    ],
+)
+def test_unclear_files_are_refused_with_the_cause(text, message, tmp_path):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(aits.InputError, match=message):
+        aits.read(tmp_path / "a.csv")
+
+
+def test_columns_by_position_and_quality_flags(tmp_path):
+    FRAME.assign(x=1)[["x", "magerr", "time", "mag"]].to_csv(
+        tmp_path / "a", header=False, index=False
+    )
+    assert_clean(aits.read(tmp_path / "a", columns={"time": 3, "mag": 4, "magerr": 2}))
+    FRAME.assign(catflags=THIRD * 32768).to_csv(tmp_path / "b")
+    assert_clean(aits.read(tmp_path / "b"), ~THIRD, 1)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "ecsv", "fits"])
+def test_surveys_keep_their_ids_and_bands(suffix, tmp_path):
+    path = tmp_path / f"tile.{suffix}"
+    pd.DataFrame(LONG).to_parquet(path) if suffix == "parquet" else Table(LONG).write(path)
+    assert aits.read_survey(path).ids.tolist() == [BIG_ID, 7, BIG_ID]
+    assert_clean(aits.read(path, id=BIG_ID, band="g"))
+    with pytest.raises(aits.InputError, match="choose one with band= among r, g"):
+        aits.read(path, id=BIG_ID)
+
+
+def test_a_blank_id_or_leading_zeros_lose_no_digit(tmp_path):
+    (tmp_path / "a.csv").write_text(f"id,time,mag\n{BIG_ID},1,2\n,2,3\n")
+    assert aits.read_survey(tmp_path / "a.csv").ids[0] == BIG_ID
+    (tmp_path / "b.csv").write_text("id,time,mag\n007,1,2\n7,2,3\n")
+    assert aits.read_survey(tmp_path / "b.csv").ids.tolist() == ["007", "7"]
+
+
+def test_folders_and_globs(tmp_path):
+    for name in ("b", "a"):
+        (tmp_path / f"{name}.csv").write_text(CSV)
+    for paths in (tmp_path, tmp_path / "*.csv"):
+        assert aits.read_survey(paths).ids.tolist() == ["a", "b"]
+    with pytest.raises(aits.InputError, match="found no file"):
+        aits.read_survey(tmp_path / "*.dat")
+
+
+def test_an_object_spread_over_files_is_one_curve(tmp_path):
+    FRAME[::2].assign(id=7).to_csv(tmp_path / "a.csv")
+    FRAME[1::2].assign(id=7).to_parquet(tmp_path / "b.parquet")
+    survey = aits.read_survey(tmp_path)
+    assert survey.ids.tolist() == [7]
+    np.testing.assert_array_equal([survey.time, survey.mag, survey.magerr], FRAME.values.T)
+
+
+RESULTS = pd.DataFrame(
+    {
+        "id": ["=1+1", "007", "'=x", "-3+4", "\N{GREEK SMALL LETTER BETA} Lyr", "NA"],
+        "band": "",
+        "status": "ok",
+        "n_used": range(6),
+        "tau": [0.1 + 0.2, np.nan, 1e-300, 1, 2, 3],
+        "at_bound": [True, False] * 3,
+    }
+)
+
+
+@pytest.mark.parametrize("ids", [RESULTS.id, BIG_ID + np.arange(6)])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "ecsv", "fits"])
+def test_results_come_back_whole(suffix, ids, tmp_path):
+    table, path = RESULTS.assign(id=ids), tmp_path / f"out.{suffix}"
+    aits.write_results(table, path)
+    back = aits.read_results(path)
+    pd.testing.assert_frame_equal(back, table, check_exact=True, check_dtype=False)
+    assert back.attrs["format"] == 1
+    with pytest.raises(aits.InputError, match="exists"):
+        aits.write_results(table, path)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_csv_holds_no_formula(tmp_path):
+    aits.write_results(RESULTS, tmp_path / "out.csv")
+    lines = (tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()
+    assert [line.split(",")[0] for line in lines[1:5]] == ["'=1+1", "007", "''=x", "'-3+4"]
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "out.parquet"
+    path.write_text("old")
+    with pytest.raises(ValueError, match="column"):
+        aits.write_results(pd.DataFrame({"id": [1, object()]}), path, overwrite=True)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

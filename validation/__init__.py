@@ -1,0 +1,1 @@
+"""Checks against peers, exhaustive searches and real catalogues. See docs/validation.md."""
