@@ -13,6 +13,7 @@ _NINES = [99, 99.9, 99.99, 99.999, 99.9999, 999, 999.9, 999.99, 999.999, 9999, 9
 VALUE_MARKERS = np.array([29.999, *_NINES, *np.negative(_NINES)], dtype=np.float32)
 ERROR_MARKERS = np.array([9.99, 9.999, 9.9999, *_NINES], dtype=np.float32)
 
+NO_POINTS = "no usable points"
 COARSE_TIMES = (
     "times are float32, too coarse for this cadence: load them as float64, or convert them to "
     "float64 if their rounding is acceptable"
@@ -56,10 +57,23 @@ def clean(
     points = points.keep(np.isfinite(days) & np.isfinite(values))
     points = points.keep(~_marked_values(points) & ~_placeholder_times(points))
     points = _settle_errors(points).sorted_by_time()
-    flag(points.status, points.counts == 0, "no usable points")
+    flag(points.status, points.counts == 0, NO_POINTS)
     if rounding:
         flag(points.status, _too_coarse(points, rounding), COARSE_TIMES)
     return points.with_repeats_averaged()
+
+
+def merge(points: Points, sizes: np.ndarray) -> Points:
+    """Runs of `sizes` neighbouring curves, each as one: parts of a curve from several files."""
+    bounds = offsets_of(sizes)
+    # A part without points spoils nothing, but any other fault is the whole curve's.
+    status = np.full(len(sizes), OK, dtype=object)
+    faulty = (points.status != OK) & (points.status != NO_POINTS)
+    status[np.repeat(np.arange(len(sizes)), sizes)[faulty]] = points.status[faulty]
+    dropped = np.add.reduceat(points.n_dropped, bounds[:-1])
+    merged = replace(points, offsets=points.offsets[bounds], n_dropped=dropped, status=status)
+    flag(status, merged.counts == 0, NO_POINTS)
+    return _settle_errors(merged).sorted_by_time().with_repeats_averaged()
 
 
 def _sized(name: str, array: np.ndarray, size: int) -> np.ndarray:

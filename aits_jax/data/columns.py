@@ -24,11 +24,11 @@ USUAL_NAMES = {
     "band": "band filter filtercode passband bandpass filterid filt fid f",
 }
 ERROR_NAMES = "{0}err {0}error {0}unc {0}sigma e{0} d{0} err{0} sigma{0}"
-PLAIN_ERROR_NAMES = "magerr merr err error sigma uncertainty e dy"
+PLAIN_ERROR_NAMES = "err error sigma sig unc uncertainty e dy yerr"
 # Ignoring such a column would silently pool stars or bands, or lose the errors.
 LOOKALIKES = {
     "id": r"^(obj|star|source|target|tic|kic|kep|gaia|lc|curve).*(id|name|no|number)$|^ident",
-    "magerr": r"^(?!time|[bhm]?jd|ra|dec|pos).*(err|sig|unc)",
+    "magerr": r"^(?!time|[bhm]?jd|ra|dec|pos).*(err|sig|unc)|^[ed].*(mag|flux)",
     "band": r"band|filt",
 }
 # Archives' columns that are zero or false for a good measurement.
@@ -76,9 +76,8 @@ def match_names(names: list[str], chosen: Mapping[str, str | None] | None) -> di
 def _usual_name(role: str, names: list[str], matched: dict[str, str]) -> str | None:
     if role == "magerr":
         value = simplify(matched["mag"])
-        # The magnitude's error is no error of a flux.
-        plain = PLAIN_ERROR_NAMES.split()[2 if "flux" in value else 0 :]
-        usual = ERROR_NAMES.format(value).split() + plain
+        stems = [value, "flux"] if "flux" in value else [value, "mag", "m"]
+        usual = " ".join([*map(ERROR_NAMES.format, stems), PLAIN_ERROR_NAMES]).split()
     else:
         usual = USUAL_NAMES[role].split()
     for wanted in usual:

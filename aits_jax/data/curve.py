@@ -164,3 +164,8 @@ def require_curve(curve: Any) -> None:
             "aits.LightCurve(time, mag, magerr) or aits.read(path), or a Survey with "
             "aits.Survey.from_frame(table)"
         )
+    if curve.points.time.dtype != np.float64:
+        raise InputError(
+            "JAX has rounded this curve to float32. Put `with aits.float64():` around the outermost "
+            "JAX call that receives it"
+        )

@@ -43,12 +43,6 @@ def read_survey(
     names = stems if len(set(stems)) == len(stems) else [str(file) for file in files]
     surveys = [_read_file(file, name, chosen) for file, name in zip(files, names, strict=True)]
     survey = surveys[0] if len(surveys) == 1 else Survey.concatenate(surveys)
-    split = survey.summary().duplicated(["id", "band"]) if len(surveys) > 1 else []
-    if any(split):
-        raise InputError(
-            f"object {survey.ids[split].iloc[0]} has rows in several files. Join them into one "
-            "table, or give --column id= to treat each file as an object"
-        )
     return survey.select(band=band)
 
 

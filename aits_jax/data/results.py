@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from aits_jax import __version__
@@ -17,10 +19,9 @@ from aits_jax.errors import InputError
 
 FORMAT_VERSION = 1
 SUFFIXES = (".parquet", ".csv", ".ecsv", ".fits")
-TEXT_COLUMNS = ("band", "status", "bound", "method")
+TEXT_COLUMNS = ("band", "status", "bound")
 # A spreadsheet runs a cell that starts like this. In CSV it gets a leading apostrophe.
-FORMULA = r"^(?='*[=+\-@\t\r])"
-ESCAPED = r"^'(?='*[=+\-@\t\r])"
+FORMULA = r"'*[=+\-@\t\r]"
 
 
 def check_destination(path: PathLike, overwrite: bool) -> Path:
@@ -56,8 +57,7 @@ def _write(table: pd.DataFrame, about: str, path: Path, suffix: str) -> None:
         arrow = pa.Table.from_pandas(table, preserve_index=False)
         pq.write_table(arrow.replace_schema_metadata(arrow.schema.metadata | {"aits": about}), path)
     elif suffix == ".csv":
-        plain = {name: table[name].astype(object).str for name in texts}
-        escaped = {name: text.replace(FORMULA, "'", regex=True) for name, text in plain.items()}
+        escaped = {k: table[k].str.replace(f"^({FORMULA})", r"'\1", regex=True) for k in texts}
         table.assign(**escaped, aits_format=FORMAT_VERSION).to_csv(path, index=False)
     else:
         from astropy.table import Table  # a slow import that most outputs do not need
@@ -100,11 +100,19 @@ def read_results(path: PathLike) -> pd.DataFrame:
 
 
 def _read_csv(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
-    as_text = dict.fromkeys(("id", *TEXT_COLUMNS), str)
-    table = pd.read_csv(path, converters=as_text, float_precision="round_trip")
+    as_text = dict.fromkeys(("id", *TEXT_COLUMNS), pa.string())
+    stored = pyarrow.csv.read_csv(
+        path,
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=as_text),
+    )
+    table = stored.to_pandas()
     for name in table.columns.intersection(list(as_text)):
-        table[name] = table[name].astype(object).str.replace(ESCAPED, "", regex=True).astype(str)
+        text = pc.replace_substring_regex(stored[name], f"^'({FORMULA})", r"\1").combine_chunks()
+        table[name] = to_pandas(from_text(text) if name == "id" else text)
+    for field in stored.schema:
+        if pa.types.is_null(field.type):  # every row was NaN
+            table[field.name] = np.nan
     if "aits_format" not in table:
         return table, {}
-    table["id"] = to_pandas(from_text(pa.array(table["id"], pa.string())))
     return table, {"format": int(max(table.pop("aits_format"), default=FORMAT_VERSION))}

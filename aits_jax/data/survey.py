@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aits_jax.data.arrays import Photometry, in_unit
-from aits_jax.data.cleaning import clean
+from aits_jax.data.cleaning import clean, merge
 from aits_jax.data.columns import find_columns
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.labels import as_labels, listing, number_labels, to_pandas
@@ -76,9 +76,13 @@ class Survey:
 
     @classmethod
     def concatenate(cls, surveys: list["Survey"]) -> "Survey":
-        """The curves of several surveys, one after another."""
+        """The curves of several surveys. Those that share an id and band become one."""
         ids = [label for survey in surveys for label in survey._ids.to_pylist()]
-        return cls._joined(surveys, ids, [band for survey in surveys for band in survey.bands])
+        parts = cls._joined(surveys, ids, [band for survey in surveys for band in survey.bands])
+        sizes, order, firsts = _group(parts._ids, parts._bands)
+        if len(sizes) == len(parts):
+            return parts
+        return parts[firsts].with_points(merge((parts if order is None else parts[order]).points, sizes))
 
     @classmethod
     def _joined(cls, parts: list[Any], ids: list[Any], bands: list[str]) -> "Survey":
@@ -153,14 +157,13 @@ class Survey:
 
     def table(self, used: Points, status: np.ndarray, columns: Mapping[str, Any]) -> pd.DataFrame:
         """A row per curve: the summary of the points that a method used, then its `columns`."""
-        leading = {
-            "id": self.ids,
-            "band": self.bands,
-            "status": pa.array(status, pa.large_string()).to_pandas(),
-            "n_used": used.counts,
-            "n_dropped": used.n_dropped,
+        leading = {"status": status, "n_used": used.counts, "n_dropped": used.n_dropped}
+        # Through Arrow, text has the same type in an empty table as in a full one.
+        typed = {
+            name: pa.array(column, pa.large_string()).to_pandas() if column.dtype == object else column
+            for name, column in (leading | dict(columns)).items()
         }
-        return pd.DataFrame(leading | dict(columns))
+        return pd.DataFrame({"id": self.ids, "band": self.bands} | typed)
 
     def select(self, *, id: Any = None, band: Any = None) -> "Survey":
         """The curves of one object, of one band, or both."""

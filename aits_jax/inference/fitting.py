@@ -153,4 +153,5 @@ def _solve(
         done += len(where)
         if progress:
             progress(done / len(curves))
+    rows[:, ~np.isfinite(rows).all(0)] = np.nan
     return Solution.unstacked(rows, plan)

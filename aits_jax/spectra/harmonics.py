@@ -179,6 +179,6 @@ def _fit_one(
     centre = weight @ mag
     coefficients = least_squares(design, mag - centre, root_weight)
     residuals = mag - centre - design @ coefficients
-    coefficients[0] += centre
+    coefficients[:2] = coefficients[0] + centre, coefficients[1] if trend else 0
     r2 = 1 - weight @ residuals**2 / (weight @ (mag - centre) ** 2)
     return [*coefficients, r2, np.sqrt(np.mean(residuals**2))]
