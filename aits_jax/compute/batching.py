@@ -81,10 +81,20 @@ class Packer(threading.local):
             # Spare lanes repeat curves, so that every lane holds a valid problem.
             curves = np.resize(chunk.curves[start : start + chunk.lanes], chunk.lanes)
             counts[group] = points.counts[curves]
-            index = points.offsets[curves] + np.arange(counts[group].max())[:, None]
             for flat, column in zip((points.time, points.mag, points.magerr), columns, strict=True):
-                np.take(flat, index, out=column[group, : len(index)], mode="clip")
+                runs = _runs(flat, points.offsets[curves], counts[group].max())
+                column[group, : runs.shape[1]] = runs.T
         return Padded(columns[0], columns[1], columns[2], counts)
+
+
+def _runs(flat: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+    """`length` values from each start, copied as whole rows: far sooner than one by one."""
+    last = len(flat) - length
+    windows = np.lib.stride_tricks.as_strided(flat, (last + 1, length), flat.strides * 2)
+    runs = windows[np.minimum(starts, last)]
+    for row in np.flatnonzero(starts > last):
+        runs[row] = np.roll(runs[row], last - starts[row])
+    return runs
 
 
 def side_by_side(points: Points) -> Padded:

@@ -10,18 +10,22 @@ from jax.experimental.xla_metadata import set_xla_metadata
 
 Carry = TypeVar("Carry")
 
+IS_JAX_0_10 = jax.__version_info__ < (0, 11)
 # XLA uses only half of an AVX-512 register unless asked; other processors ignore this.
-COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+# JAX 0.10's older code generator takes half the time. Its filters run as fast; its scatters do not.
+QUICK_COMPILATION = {"xla_cpu_use_fusion_emitters": False} if IS_JAX_0_10 else {}
 
 
 class Kernel:
     """A jitted function whose keyword arguments are static. Call it on arrays, not under a trace."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], quick_compilation: bool = False) -> None:
         self.name = function.__name__
+        options = COMPILER_OPTIONS | (QUICK_COMPILATION if quick_compilation else {})
         self.jitted = cache(
             lambda **static: jax.jit(
-                wraps(function)(partial(function, **static)), compiler_options=COMPILER_OPTIONS
+                wraps(function)(partial(function, **static)), compiler_options=options
             )
         )
 
@@ -36,7 +40,7 @@ def _as_one_routine(loop: Callable[[Carry], Carry], carry: Carry) -> Carry:
     Otherwise each fused expression of each step goes through XLA's runtime, which doubles a
     filter's time. The loop must be elementwise and read every array it is given, or XLA aborts.
     """
-    if jax.__version_info__ >= (0, 11):
+    if not IS_JAX_0_10:
         return loop(carry)
     mark = partial(set_xla_metadata, xla_cpu_small_call="true", inlineable="false")
     return jax.tree.map(mark, jax.jit(loop)(carry))

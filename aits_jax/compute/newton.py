@@ -81,15 +81,19 @@ def maximise(objective: Objective, starts: Array, n_starts: Array, box: Box) -> 
 
         step, promised, interior = _newton_step(current, radius, box)
         converged = (promised < TOLERANCE) | (radius < 1e-6)
-        hopeless = interior & (current.value + 4 * promised + 0.5 < search.best.probe.value)
-        finished = converged | hopeless | (search.steps >= MOST_STEPS) | jnp.isnan(promised)
         # Towards an asymptote Newton's steps fall short, and rise by more than they promise.
-        stretch = jnp.where(~fresh & ~finished & (agreement > 1.15) & (moved > 0.2), 2.0, 1.0)
+        stretch = jnp.where(~fresh & ~converged & (agreement > 1.15) & (moved > 0.2), 2.0, 1.0)
         trial = jnp.clip(current.x + stretch * step * current.unit, box.lower, box.upper)
+        # Give up on a start that cannot beat the best so far, or that is heading for it.
+        best = search.best.probe
+        returning = jnp.abs((trial - best.x) / best.unit).max(0) < 0.3
+        hopeless = interior & (current.value + 4 * promised + 0.5 < best.value)
+        hopeless |= returning & (current.value < best.value)
+        finished = converged | hopeless | (search.steps >= MOST_STEPS) | jnp.isnan(promised)
         polished = jnp.where(converged & (jnp.abs(step).max(0) < 0.05), trial, current.x)
 
         running = search.start < n_starts
-        improved = running & finished & (current.value > search.best.probe.value)
+        improved = running & finished & (current.value > best.value)
         start = search.start + (running & finished)
         following = jnp.take_along_axis(starts, start[None, None], axis=0, mode="clip")[0]
         return _Search(

@@ -8,7 +8,6 @@ which leaves errors near 1e-6 of the sum of the strengths' sizes.
 from functools import cache
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -46,18 +45,22 @@ def empty_grid(tile: Tile) -> Array:
 def spread(grid: Array, x: Array, strength: Array, tile: Tile) -> Array:
     """Add points with real strengths to a grid."""
     cos, sin = cos_sin((tile.first + tile.step * (tile.width // 2)) * x, np.float32)
-    turns = -tile.step * x  # the forward FFT has a minus sign
+    # The forward FFT has a minus sign, and a point's first cell lies three to its left.
+    turns = -tile.step * x - (SUPPORT // 2 - 1) / tile.cells
     position = (turns - jnp.floor(turns)) * tile.cells
     cell = jnp.floor(position)
     offset = (2 * (position - cell) - 1).astype(np.float32)
-    real, imaginary = (strength.astype(np.float32) * part for part in (cos, sin))
+    cell = cell.astype(np.int32)
+    # Alternating the cells' signs moves the tile to the middle of the FFT's output, in one piece.
+    signed = jnp.where(cell & 1, -strength, strength).astype(np.float32)
+    real, imaginary = signed * cos, signed * sin
     is_real = np.arange(2 * SUPPORT) % 2 == 0
     updates = horner(_kernel_pieces()[:, None], offset[:, None]) * jnp.where(
         is_real, real[:, None], imaginary[:, None]
     )
     return lax.scatter_add(
         grid,
-        2 * cell.astype(np.int32)[:, None],
+        2 * cell[:, None],
         updates,
         lax.ScatterDimensionNumbers((1,), (), (0,)),
         mode="promise_in_bounds",
@@ -66,27 +69,23 @@ def spread(grid: Array, x: Array, strength: Array, tile: Tile) -> Array:
 
 def transform(grid: Array, tile: Tile) -> Array:
     """The sums over all the points spread on `grid`."""
-    pairs = grid.reshape(-1, 2)
-    cells = lax.complex(pairs[:, 0], pairs[:, 1])
-    # The last cells are those past the end of the circle; the first kernel cell is 3 to the left.
-    lead = SUPPORT // 2 - 1
-    wrapped = jnp.concatenate([cells[:SUPPORT] + cells[tile.cells :], cells[SUPPORT : tile.cells]])
-    spectrum = jnp.fft.fft(jnp.roll(wrapped, -lead))
-    half = tile.width // 2
-    return jnp.concatenate([spectrum[-half:], spectrum[:half]]) * _correction(tile)
+    # The last cells lie past the end of the circle.
+    pairs = grid.at[: 2 * SUPPORT].add(grid[-2 * SUPPORT :]).reshape(-1, 2)[: tile.cells]
+    spectrum = jnp.fft.fft(lax.complex(pairs[:, 0], pairs[:, 1]))
+    return spectrum[(tile.cells - tile.width) // 2 :][: tile.width] * _correction(tile)
 
 
 @cache
 def _kernel_pieces() -> np.ndarray:
-    """For each of the cells that a point reaches, its weight as a polynomial in the offset."""
+    """For each of the cells that a point reaches, its signed weight as a polynomial in the offset."""
     offset = np.cos(np.pi * (np.arange(32) + 0.5) / 32)
     distance = np.arange(SUPPORT) - (SUPPORT // 2 - 1) - (offset[:, None] + 1) / 2
     weight = np.i0(SHAPE * np.sqrt(1 - (2 * distance / SUPPORT) ** 2)) / np.i0(SHAPE)
-    pieces = np.polynomial.polynomial.polyfit(offset, weight, DEGREE)
+    pieces = np.polynomial.polynomial.polyfit(offset, weight * (-1) ** np.arange(SUPPORT), DEGREE)
     return np.repeat(pieces, 2, axis=1).astype(np.float32)
 
 
-def _correction(tile: Tile) -> jax.Array:
+def _correction(tile: Tile) -> Array:
     """One over the kernel's Fourier transform."""
     index = jnp.arange(tile.width, dtype=np.float32) - tile.width // 2
     return jnp.exp(horner(_log_correction(), (index * (2 / tile.width)) ** 2))

@@ -78,7 +78,9 @@ def _floats(name: str, array: np.ndarray, mask: np.ndarray | None) -> np.ndarray
 
 def in_unit(name: str, values: Any, unit: Any) -> np.ndarray:
     """Float64 values in `unit`. Bare numbers are taken to be in it already."""
-    return as_floats(name, values) * _conversion(name, unit_of(values), unit)
+    floats = as_floats(name, values)
+    floats *= _conversion(name, unit_of(values), unit)
+    return floats
 
 
 def _conversion(name: str, given: Any, wanted: Any) -> float:

@@ -82,7 +82,9 @@ class Survey:
         sizes, order, firsts = _group(parts._ids, parts._bands)
         if len(sizes) == len(parts):
             return parts
-        return parts[firsts].with_points(merge((parts if order is None else parts[order]).points, sizes))
+        return parts[firsts].with_points(
+            merge((parts if order is None else parts[order]).points, sizes)
+        )
 
     @classmethod
     def _joined(cls, parts: list[Any], ids: list[Any], bands: list[str]) -> "Survey":
@@ -160,7 +162,9 @@ class Survey:
         leading = {"status": status, "n_used": used.counts, "n_dropped": used.n_dropped}
         # Through Arrow, text has the same type in an empty table as in a full one.
         typed = {
-            name: pa.array(column, pa.large_string()).to_pandas() if column.dtype == object else column
+            name: pa.array(column, pa.large_string()).to_pandas()
+            if column.dtype == object
+            else column
             for name, column in (leading | dict(columns)).items()
         }
         return pd.DataFrame({"id": self.ids, "band": self.bands} | typed)

@@ -1,6 +1,8 @@
 """The compiled fit of one chunk of curves, from raw dates to the optimum and its curvature."""
 
 from collections.abc import Callable
+from functools import partial
+from math import ceil
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -49,7 +51,7 @@ class Solution(NamedTuple):
         return cls(x, at_bound > 0, curvature.reshape(size, size, rows.shape[1]), slope, *rest)
 
 
-@Kernel
+@partial(Kernel, quick_compilation=True)
 def fit_chunk(
     packed: Padded, fixed: dict[str, Array], max_frequency: Array, *, plan: Plan
 ) -> Array:
@@ -75,7 +77,8 @@ def _fit_group(
     def rank(grid: Array) -> Array:
         rough = series.astype(np.float32) if plan.model.ranks_in_float32 else series
         size, count, lanes = grid.shape
-        group = count if plan.stride > 1 else min(count, max(CACHED_TRIALS // lanes, 1))
+        n_groups = 1 if plan.stride > 1 else ceil(count * lanes / CACHED_TRIALS)
+        group = ceil(count / n_groups)
         grid = jnp.pad(grid, ((0, 0), (0, -count % group), (0, 0)), mode="edge")
         groups = grid.reshape(size, -1, group, lanes).swapaxes(0, 1)
         return lax.map(lambda x: score(x, rough).value, groups).reshape(-1, lanes)[:count]

@@ -12,14 +12,18 @@ from aits_jax.compute.trig_sums import Tile, trig_sums
 from aits_jax.inference.space import Space
 from aits_jax.models.series import Rows, Series
 
-N_TAUS = 16
-JITTER_SHARES = (0.02, 0.4, 0.85)  # of the variance that errors do not explain
-N_PEAKS = 16
-PEAK_TAUS = 4
+N_TAUS = 20
+JITTER_SHARES = (0.001, 0.02, 0.2, 0.75)  # of the variance that errors do not explain
+N_PEAKS = 32
+PEAK_TAUS = 5
 PEAK_OVERSAMPLING = 4
-STARTS = {"frequency": 12, "jitter": 4}  # the most, if that parameter is free
+STARTS = {"frequency": 14, "jitter": 8}  # the most, if that parameter is free
 FEWEST_STARTS = 2
-MARGIN = 12.0  # a start this far below the best one in log-likelihood is not followed
+# How far below the best start, in log-likelihood, another is still followed. The margin is wide
+# where the grid has only a guess at sigma, and narrow for a point that is not a maximum of the grid.
+MARGIN = 10.0
+GUESSED_MARGIN = 40.0
+SLOPE_MARGIN = 5.0
 
 
 def choose_starts(
@@ -29,35 +33,49 @@ def choose_starts(
     box = space.box()
     grid = jnp.clip(space.encode(_grid(space, series)), box.lower[:, None], box.upper[:, None])
     scores = jnp.nan_to_num(rank(grid), nan=-np.inf)
-    values = space.decode(grid)
     free = space.plan.free
-    log_tau = jnp.log(values["tau"]) + jnp.zeros_like(scores)
+    if "frequency" in free:
+        # The best point of zero frequency always gets a search, so CIAR never ends below IAR.
+        still = jnp.where(grid[free.index("frequency")] == 0, scores, -jnp.inf)
+        scores = jnp.where(still == still.max(0), jnp.maximum(scores, scores.max(0) - 1), scores)
+    # Next to a higher neighbour in the grid, a point probably leads to the same maximum.
+    paired = _near(space, grid[:, 1:], grid[:, :-1])
+    rising, edge = scores[1:] > scores[:-1], np.zeros((1, scores.shape[1]), dtype=bool)
+    lower = jnp.concatenate([paired & rising, edge]) | jnp.concatenate([edge, paired & ~rising])
 
     def pick(scores: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
-        best = scores.argmax(0)[None]
+        height = scores.max(0)
+        # argmax itself is several times slower on a CPU.
+        index = np.arange(len(scores), dtype=np.float32)[:, None]
+        best = jnp.where(scores == height, index, index[-1]).min(0).astype(np.int32)
+        start = jnp.take_along_axis(grid, best[None, None], axis=1)
+        return jnp.where(_near(space, grid, start), -jnp.inf, scores), (start[:, 0], height)
 
-        def chosen(array: Array) -> Array:
-            return jnp.take_along_axis(jnp.broadcast_to(array, scores.shape), best, axis=0)
-
-        near = jnp.abs(log_tau - chosen(log_tau)) < 3
-        if "frequency" in free:
-            width = space.peak_width(jnp.maximum(values["tau"], chosen(values["tau"])))
-            near &= jnp.abs(values["frequency"] - chosen(values["frequency"])) < 1.5 * width
-        if "jitter" in free:
-            near &= jnp.abs(jnp.log(values["jitter"] / chosen(values["jitter"]))) < 0.5
-        start = jnp.take_along_axis(grid, best[None], axis=1)[:, 0]
-        return jnp.where(near, -jnp.inf, scores), (start, chosen(scores)[0])
-
+    margin = GUESSED_MARGIN if "sigma" in free else MARGIN
     most = max(STARTS.get(name, FEWEST_STARTS) for name in free)
-    starts, heights = lax.scan(pick, scores, length=most)[1]
-    return starts, jnp.maximum((heights > heights[0] - MARGIN).sum(0), 1)
+    starts, heights = lax.scan(pick, scores - lower * (margin - SLOPE_MARGIN), length=most)[1]
+    return starts, jnp.maximum((heights > heights[0] - margin).sum(0), 1)
+
+
+def _near(space: Space, left: Array, right: Array) -> Array:
+    """Whether two points are likely to lie on the slopes of one peak."""
+    a, b = (dict(zip(space.plan.free, x, strict=True)) for x in (left, right))
+    near = jnp.abs(a["tau"] - b["tau"]) < 3 if "tau" in a else jnp.ones(left.shape[1:], bool)
+    if "frequency" in a:
+        width = jnp.minimum(*(space.peak_width(space.decode(x)["tau"]) for x in (left, right)))
+        near &= jnp.abs(a["frequency"] - b["frequency"]) < 1.5 * width
+    if "jitter" in a:
+        near &= jnp.abs(a["jitter"] - b["jitter"]) < 0.2 * (a["jitter"] + b["jitter"])
+    return near
 
 
 def _grid(space: Space, series: Series) -> dict[str, Array]:
     """Trial values of each free parameter, [candidate, lane]."""
     free, scales = space.plan.free, space.scales
     excess = _excess_variance(series.rows)
-    grid = {"tau": _between(scales.shortest_gap / 2, 10 * scales.span, N_TAUS)}
+    white = scales.shortest_gap / np.array([[20], [9], [4]])
+    taus = _between(scales.shortest_gap / 1.5, 3 * scales.span, N_TAUS - len(white) - 1)
+    grid = {"tau": jnp.concatenate([white, taus, 40 * scales.span[None]])}
     if "frequency" in free:
         grid = _frequency_grid(space, series.rows, grid["tau"], excess)
     zero = jnp.zeros_like(grid["tau"])

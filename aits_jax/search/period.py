@@ -14,7 +14,7 @@ from aits_jax.data.survey import Survey, as_survey
 from aits_jax.search.peaks import distinct_peaks, refine, tile_peaks
 from aits_jax.spectra.folding import Fold, fold
 from aits_jax.spectra.grid import TOO_LONG, PeriodRange
-from aits_jax.spectra.methods import FEWEST_POINTS, OVERSAMPLE, Method, find_method
+from aits_jax.spectra.methods import FEWEST_POINTS, Method, find_method
 from aits_jax.spectra.periodograms import Periodogram, periodogram
 from aits_jax.spectra.tiles import tiled_power
 
@@ -92,7 +92,6 @@ def find_period(
     """
     survey = _fullest_bands(as_survey(data, band))
     prepare, method = find_method(method, sigma_y, sigma_t, survey.unit), method.lower()
-    oversample = OVERSAMPLE[method] if oversample is None else oversample
     periods, machine = PeriodRange.checked(min_period, max_period, oversample), find_machine(device)
     points = survey.points
     status = points.screen(FEWEST_POINTS)

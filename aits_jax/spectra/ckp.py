@@ -15,30 +15,26 @@ from aits_jax.compute.devices import Machine
 from aits_jax.errors import InputError
 from aits_jax.spectra.ckp_sums import BUMP_SPACING, Curve, ckp_direct, ckp_factored, ckp_pairs
 from aits_jax.spectra.grid import Grid
-from aits_jax.spectra.tiles import Spectrum, Tiling, padded_to, width_for
+from aits_jax.spectra.tiles import WIDTHS, Spectrum, Tiling, padded_to, rows_for
 
 NARROWEST_SIGMA_T = 0.02
 MOST_HARMONICS = 288  # what the narrowest kernel needs
 NEGLIGIBLE_HARMONIC = 1e-5  # relative to the first
 REACH = 4.0  # in units of sigma_y; a bump has fallen to 1e-7 there
-PAIRS_PER_BLOCK = {True: 1024, False: 2**15}  # on a CPU, and not
+PAIRS_PER_BLOCK = {True: 2048, False: 2**15}  # on a CPU, and not
 
 
 def default_sigma_y(mag: np.ndarray) -> float:
-    """A share of the values' spread, measured so that outliers do not widen it."""
+    """Half the values' standard deviation, measured so that outliers do not widen it."""
     low, high = _quantiles(mag, 0.05, 0.95)
-    return SIGMA_Y_SHARE * float((high - low) / 3.29 or mag.std())
+    return 0.5 * float((high - low) / 3.29 or mag.std())
 
 
 def default_sigma_t(mag: np.ndarray) -> float:
     """Narrow for skewed values, as eclipses give, and wider for symmetric ones."""
     low, middle, high = _quantiles(mag, 0.05, 0.5, 0.95)
     skew = (high + low - 2 * middle) / (high - low or 1)
-    return round(SIGMA_T[0] + SIGMA_T[1] * float(np.exp(-SIGMA_T[2] * skew**2)), 2)
-
-
-SIGMA_Y_SHARE = 0.8
-SIGMA_T = (0.3, 0.2, 12)
+    return round(0.2 + 0.3 * float(np.exp(-4 * skew**2)), 2)
 
 
 def _quantiles(mag: np.ndarray, *shares: float) -> np.ndarray:
@@ -83,15 +79,14 @@ class CKP(Spectrum):
     def tiling(self, size: int, machine: Machine) -> Tiling:
         count, harmonics = len(self.time), cosine_series(self.sigma_t)[1]
         capacity, pairs = capacity_for(count, 4096), count * (count - 1) // 2
-        # Each tile spreads every point anew, so it should be wide enough to be worth that.
-        width = width_for(min(size, pairs * harmonics / 4))
-        narrow = width_for(min(size, capacity))
-        # In points spread, with an FFT costing two per frequency.
-        factored = 3 * self.n_bumps * (capacity + 2 * narrow) * -(-size // narrow)
-        if factored < pairs * -(-size // width):
+        paired, width = _cheapest_width(pairs * harmonics, size)
+        single, narrow = _cheapest_width(capacity, size)
+        if 3 * self.n_bumps * harmonics * single < paired:
             return Tiling(ckp_factored, capacity, narrow, 1)
         options = (("block", PAIRS_PER_BLOCK[machine.is_cpu]),)
-        return Tiling(ckp_pairs, capacity, width, 4 if size > 2 * width else 1, options)
+        return Tiling(
+            ckp_pairs, capacity, width, rows_for(width) if size > 2 * width else 1, options
+        )
 
     def inputs(self, capacity: int) -> Curve:
         time, value = padded_to(capacity, self.time, self.value)
@@ -112,7 +107,16 @@ class CKP(Spectrum):
         return self.scale * ckp_direct(curve, self.sigma_t, frequency)
 
     def finish(self, tile: np.ndarray, grid: Grid) -> np.ndarray:
-        return np.multiply(tile, self.scale, dtype=np.float64)
+        return tile * self.scale
+
+
+def _cheapest_width(points: int, size: int) -> tuple[float, int]:
+    """The least cost of a trig sum, counted in points spread, and the tile width that has it.
+
+    Every tile spreads all the points anew, but an FFT that outgrows the cache takes twice as long.
+    """
+    costs = [(points + width * cost) * -(-size // width) for width, cost in WIDTHS.items()]
+    return min(zip(costs, WIDTHS, strict=True))
 
 
 def _close_up(value: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from aits_jax.compute.batching import capacity_for
 from aits_jax.compute.devices import Machine
@@ -13,12 +13,12 @@ from aits_jax.compute.elementary import cos_sin
 from aits_jax.compute.kernels import Kernel, sweep
 from aits_jax.compute.trig_sums import Tile, trig_sums
 from aits_jax.spectra.grid import Grid
-from aits_jax.spectra.tiles import Spectrum, Tiling, padded_to, width_for
+from aits_jax.spectra.tiles import Spectrum, Tiling, padded_to, rows_for, width_for
 
 # The product of the variances of the sine and cosine is 1/4 where phases are spread evenly. Where it
 # is far less (a day, under nightly sampling), float32 sums are not enough and direct ones step in.
 WELL_CONDITIONED = 0.02
-FREQUENCIES_PER_CALL = 102_400
+CACHED_TILES = 4  # vmapped together on a CPU; more would leave its second-level cache
 
 
 class GLS(Spectrum):
@@ -34,7 +34,13 @@ class GLS(Spectrum):
     def tiling(self, size: int, machine: Machine) -> Tiling:
         capacity = capacity_for(len(self.columns[0]))
         width = width_for(3 * capacity)
-        return Tiling(gls_tiles, capacity, width, max(FREQUENCIES_PER_CALL // width, 1))
+        return Tiling(
+            gls_tiles,
+            capacity,
+            width,
+            rows_for(width),
+            (("together", CACHED_TILES if machine.is_cpu else 0),),
+        )
 
     def inputs(self, capacity: int) -> np.ndarray:
         return padded_to(capacity, *self.columns)
@@ -61,7 +67,8 @@ class Window(GLS):
         super().__init__(time, time, np.zeros_like(time))
 
     def tiling(self, size: int, machine: Machine) -> Tiling:
-        return super().tiling(size, machine)._replace(options=(("window", True),))
+        tiling = super().tiling(size, machine)
+        return tiling._replace(options=(*tiling.options, ("window", True)))
 
     def direct_block(self, frequency: np.ndarray) -> np.ndarray:
         return self.direct_sums(frequency)[1]
@@ -75,7 +82,7 @@ def _explained(cc: Array, ss: Array, cs: Array, yc: Array, ys: Array) -> tuple[A
 
 @Kernel
 def gls_tiles(
-    inputs: Array, first: Array, step: Array, *, width: int, window: bool = False
+    inputs: Array, first: Array, step: Array, *, width: int, together: int, window: bool = False
 ) -> Array:
     """The power on each tile, or -1 where it needs direct sums."""
 
@@ -95,7 +102,9 @@ def gls_tiles(
         )
         return jnp.where(determinant > WELL_CONDITIONED, jnp.clip(power, 0, 1), -1)
 
-    return jax.vmap(tile_power)(inputs, first, step)
+    return lax.map(
+        lambda row: tile_power(*row), (inputs, first, step), batch_size=together or len(step)
+    )
 
 
 @Kernel

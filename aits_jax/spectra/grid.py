@@ -9,6 +9,7 @@ from aits_jax.errors import InputError
 
 MIN_PERIOD = 0.02
 MAX_PERIOD = 1000.0
+OVERSAMPLE = 5.0
 MOST_FREQUENCIES = 10**8
 TOO_LONG = "span too long for min_period: are the times in days?"
 
@@ -24,7 +25,7 @@ class Grid(NamedTuple):
         return self.first + self.step * index
 
     def frequencies(self) -> np.ndarray:
-        return self.at(np.arange(self.size, dtype=np.float64))
+        return np.linspace(self.first, self.at(self.size - 1), self.size)
 
 
 class PeriodRange(NamedTuple):
@@ -42,7 +43,11 @@ class PeriodRange(NamedTuple):
             raise InputError(
                 f"min_period ({shortest:g} d) must be below max_period ({longest or MAX_PERIOD:g} d)"
             )
-        return cls(shortest, longest, as_positive("oversample", oversample))
+        return cls(
+            shortest,
+            longest,
+            as_positive("oversample", OVERSAMPLE if oversample is None else oversample),
+        )
 
     def _longest(self, span: Any) -> Any:
         return self.longest or np.clip(span, self.shortest, MAX_PERIOD)
@@ -71,7 +76,7 @@ class PeriodRange(NamedTuple):
 
 def checked_frequencies(frequency: Any) -> np.ndarray:
     values = in_unit("frequency", frequency, "1/d")
-    if not 0 < len(values) <= MOST_FREQUENCIES or not np.all((values >= 0) & (values < np.inf)):
+    if not 0 < len(values) <= MOST_FREQUENCIES or not 0 <= values.min() <= values.max() < np.inf:
         raise InputError(
             f"frequency must hold 1 to {MOST_FREQUENCIES:.0e} finite values of 0 or more"
         )
@@ -84,4 +89,6 @@ def as_even_grid(frequencies: np.ndarray, span: float) -> Grid | None:
     if size < 2:
         return None
     grid = Grid(frequencies[0], (frequencies[-1] - frequencies[0]) / (size - 1), size)
-    return grid if np.abs(grid.frequencies() - frequencies).max() * span < 1e-7 else None
+    offset = grid.frequencies()
+    offset -= frequencies
+    return grid if max(offset.max(), -offset.min()) * span < 1e-7 else None

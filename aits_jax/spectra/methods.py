@@ -16,8 +16,6 @@ from aits_jax.spectra.tiles import Spectrum
 Method = Callable[[np.ndarray, np.ndarray, np.ndarray], Spectrum]
 
 FEWEST_POINTS = 5
-# Grid points per 1 / span. The CKP's harmonics make its peaks narrower.
-OVERSAMPLE = {"ckp": 8.0, "gls": 5.0}
 
 
 def find_method(name: str, sigma_y: Any, sigma_t: Any, unit: Any) -> Method:

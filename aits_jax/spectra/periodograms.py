@@ -1,7 +1,8 @@
 """The power of one curve, or of every curve of a survey, on one grid."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,13 +16,13 @@ from aits_jax.errors import InputError
 from aits_jax.spectra.ckp import CKP
 from aits_jax.spectra.gls import Window
 from aits_jax.spectra.grid import TOO_LONG, Grid, PeriodRange, as_even_grid, checked_frequencies
-from aits_jax.spectra.methods import FEWEST_POINTS, OVERSAMPLE, Method, find_method
+from aits_jax.spectra.methods import FEWEST_POINTS, Method, find_method
 from aits_jax.spectra.tiles import Piece, Spectrum, tiled_power
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_VALUES = 10**9  # 8 GB
+MOST_VALUES = 10**9  # 4 GB
 DIRECT_JOB = 1024  # frequencies
 
 
@@ -36,7 +37,11 @@ class Periodogram:
     frequency: np.ndarray
     power: np.ndarray
     method: str
-    curves: pd.DataFrame
+    _describe: Callable[[], pd.DataFrame]
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        return self._describe()
 
     @property
     def period(self) -> np.ndarray:
@@ -55,7 +60,7 @@ class Periodogram:
             return 1 / self.best_frequency
 
     def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("curves", ()):
+        if name.startswith("_") or name not in self.curves:
             raise AttributeError(f"this periodogram has no {name!r}")
         column = self.curves[name].to_numpy()
         return column[0] if self.power.ndim == 1 else column
@@ -98,7 +103,7 @@ def periodogram(
     survey = as_survey(data, band)
     prepare = find_method(method, sigma_y, sigma_t, survey.unit)
     status = survey.points.screen(FEWEST_POINTS)
-    grid = _grid_options(frequency, min_period, max_period, oversample, OVERSAMPLE[method.lower()])
+    grid = _grid_options(frequency, min_period, max_period, oversample)
     return _compute(data, survey, status, method.upper(), prepare, grid, direct, device)
 
 
@@ -116,15 +121,14 @@ def window_function(
     survey = as_survey(data, band)
     status = survey.points.status.copy()
     flag(status, survey.points.spans == 0, "all points have the same time")
-    grid = _grid_options(frequency, min_period, max_period, oversample, OVERSAMPLE["gls"])
+    grid = _grid_options(frequency, min_period, max_period, oversample)
     return _compute(data, survey, status, "Window", Window, grid, False, device)
 
 
 def _grid_options(
-    frequency: Any, min_period: Any, max_period: Any, oversample: Any, usual_oversample: float
+    frequency: Any, min_period: Any, max_period: Any, oversample: Any
 ) -> np.ndarray | PeriodRange:
     if frequency is None:
-        oversample = usual_oversample if oversample is None else oversample
         return PeriodRange.checked(min_period, max_period, oversample)
     if any(option is not None for option in (min_period, max_period, oversample)):
         raise InputError("give either frequency, or min_period, max_period and oversample")
@@ -155,7 +159,8 @@ def _compute(
             "values. Narrow the period range, take a slice of the survey, or use find_period"
         )
     frequency = grid.frequencies() if frequency is None else frequency
-    power = np.empty((len(points), size))
+    direct = direct or grid is None
+    power = np.empty((len(points), size), np.float64 if direct else np.float32)
     power[status != OK] = np.nan
     sizes = np.full((2, len(points)), np.nan)
 
@@ -174,7 +179,7 @@ def _compute(
         index, spectrum, part = job
         power[index, part] = spectrum.direct(frequency[part])
 
-    if direct or grid is None:
+    if direct:
         parts = [slice(start, start + DIRECT_JOB) for start in range(0, size, DIRECT_JOB)]
         jobs = ((*curve, part) for curve in spectra() for part in parts)
         steps: Iterator[Any] = run_jobs(sum_directly, jobs, machine)
@@ -183,7 +188,7 @@ def _compute(
     for _ in steps:
         pass
     columns = {"sigma_y": sizes[0], "sigma_t": sizes[1]} if name == "CKP" else {}
-    curves = survey.table(points, status, columns)
+    curves = partial(survey.table, points, status, columns)
     return Periodogram(frequency, power if isinstance(data, Survey) else power[0], name, curves)
 
 

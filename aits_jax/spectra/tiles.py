@@ -6,7 +6,7 @@ compilation serves any grid and any number of curves, and each FFT is small enou
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -14,9 +14,13 @@ import numpy as np
 
 from aits_jax.compute.devices import Machine, run_jobs
 from aits_jax.compute.kernels import Kernel
+from aits_jax.data.points import offsets_of
 from aits_jax.spectra.grid import Grid
 
-WIDTHS = tuple(6400 * 4**k for k in range(5))  # each makes an FFT of 5 times a power of two
+# Each makes an FFT of 5 times a power of two. Beside it, the time per frequency on a CPU, in units
+# of the time to spread one point.
+WIDTHS = {6400: 0.8, 25_600: 1.0, 102_400: 1.7, 409_600: 1.9, 1_638_400: 2.1}
+CPU_FREQUENCIES = 102_400  # per call
 BYTES_PER_FREQUENCY = 256
 GPU_FREQUENCIES = 2**25  # per call
 
@@ -57,10 +61,11 @@ class Spectrum(ABC):
 
 
 class Piece(NamedTuple):
-    """A tile: `grid` is the part of curve `key`'s grid that begins at index `start`."""
+    """A run of tiles: `grid` is the part of curve `key`'s grid that begins at index `start`."""
 
     key: int
     start: int
+    n_tiles: int
     grid: Grid
     spectrum: Spectrum
     inputs: Any
@@ -68,7 +73,11 @@ class Piece(NamedTuple):
 
 def width_for(size: float) -> int:
     """The narrowest tile that holds `size` frequencies, or the widest."""
-    return next((width for width in WIDTHS if width >= size), WIDTHS[-1])
+    return next((width for width in WIDTHS if width >= size), max(WIDTHS))
+
+
+def rows_for(width: int) -> int:
+    return max(CPU_FREQUENCIES // width, 1)
 
 
 def padded_to(capacity: int, *columns: np.ndarray) -> np.ndarray:
@@ -78,19 +87,26 @@ def padded_to(capacity: int, *columns: np.ndarray) -> np.ndarray:
 
 
 def tiled_power(
-    curves: Iterable[tuple[int, Spectrum, Grid]], machine: Machine, digest: Any
+    curves: Iterable[tuple[int, Spectrum, Grid]],
+    machine: Machine,
+    digest: Callable[[Piece, np.ndarray], Any],
 ) -> Iterator[tuple[Piece, Any]]:
-    """Each tile, in no set order, with `digest(piece, power)` as computed by a worker."""
+    """Each piece, in no set order, with `digest(piece, power)` as computed by a worker."""
 
     def work(job: tuple[Tiling, list[Piece]]) -> list[tuple[Piece, Any]]:
         tiling, pieces = job
-        rows = pieces + pieces[-1:] * (tiling.rows - len(pieces))
-        inputs = jax.tree.map(lambda *parts: np.stack(parts), *(piece.inputs for piece in rows))
-        first, step = np.array([piece.grid[:2] for piece in rows]).T
+        bounds = offsets_of(np.array([piece.n_tiles for piece in pieces]))
+        # Spare rows repeat the last tile.
+        row = np.minimum(np.arange(tiling.rows), bounds[-1] - 1)
+        owner = np.searchsorted(bounds, row, side="right") - 1
+        inputs = jax.tree.map(lambda *parts: np.array(parts)[owner], *(p.inputs for p in pieces))
+        first, step = np.array([piece.grid[:2] for piece in pieces])[owner].T
+        first = first + step * tiling.width * (row - bounds[owner])
         tiles = tiling.kernel(inputs, first, step, width=tiling.width, **dict(tiling.options))
+        runs = (tiles[at:].ravel()[: p.grid.size] for p, at in zip(pieces, bounds, strict=False))
         return [
-            (piece, digest(piece, piece.spectrum.finish(tile[: piece.grid.size], piece.grid)))
-            for piece, tile in zip(pieces, tiles, strict=False)
+            (piece, digest(piece, piece.spectrum.finish(run, piece.grid)))
+            for piece, run in zip(pieces, runs, strict=True)
         ]
 
     for results in run_jobs(work, _jobs(curves, machine), machine):
@@ -105,11 +121,15 @@ def _jobs(
         tiling = spectrum.tiling(grid.size, machine)
         if not machine.is_cpu:
             cells = min(machine.chunk_bytes // BYTES_PER_FREQUENCY, GPU_FREQUENCIES)
-            tiling = tiling._replace(rows=max(cells // max(tiling.width, 16 * tiling.capacity), 1))
+            tiling = tiling._replace(rows=max(cells // max(tiling.width, 4 * tiling.capacity), 1))
         inputs = spectrum.inputs(tiling.capacity)
-        for start in range(0, grid.size, tiling.width):
-            part = Grid(grid.at(start), grid.step, min(tiling.width, grid.size - start))
-            waiting[tiling].append(Piece(key, start, part, spectrum, inputs))
-            if len(waiting[tiling]) == tiling.rows:
+        start = 0
+        while start < grid.size:
+            room = tiling.rows - sum(piece.n_tiles for piece in waiting[tiling])
+            part = Grid(grid.at(start), grid.step, min(room * tiling.width, grid.size - start))
+            n_tiles = -(-part.size // tiling.width)
+            waiting[tiling].append(Piece(key, start, n_tiles, part, spectrum, inputs))
+            start += part.size
+            if n_tiles == room:
                 yield tiling, waiting.pop(tiling)
     yield from waiting.items()
