@@ -40,7 +40,9 @@ def find_machine(device: DeviceLike = None) -> Machine:
                 "A GPU needs the 'cuda' extra and an NVIDIA driver"
             ) from None
     if chosen.platform == "cpu":
-        return Machine(chosen, is_cpu=True, chunk_bytes=2**28, workers=_cores())
+        # A spare worker keeps the cores busy while another waits for the interpreter.
+        cores = _cores()
+        return Machine(chosen, is_cpu=True, chunk_bytes=2**28, workers=cores + (cores > 1))
     # Two workers: one packs the next chunk while the device runs the other's.
     memory = (chosen.memory_stats() or {}).get("bytes_limit", 2**33)
     return Machine(chosen, is_cpu=False, chunk_bytes=memory // 8, workers=2)

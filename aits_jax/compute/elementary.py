@@ -60,12 +60,19 @@ def cos_sin(turns: Array, dtype: type | None = None) -> tuple[Array, Array]:
     return (even * even - odd * odd) / norm, 2 * even * odd / norm
 
 
+def split_exponent(x: Array) -> tuple[Array, Array]:
+    """`mantissa` from 1 to 2 and a whole `exponent` such that positive x = mantissa 2^exponent."""
+    info = np.finfo(x.dtype)
+    biased = lax.bitcast_convert_type(x, _integer_type(x)) >> info.nmant
+    inverse = lax.bitcast_convert_type((2 * info.maxexp - 2 - biased) << info.nmant, x.dtype)
+    return x * inverse, (biased.astype(np.int32) - (info.maxexp - 1)).astype(x.dtype)
+
+
 def logarithm(x: Array) -> Array:
     """The natural logarithm of positive, finite `x`; NaN for anything else."""
-    info, integer = np.finfo(x.dtype), _integer_type(x)
-    bits = lax.bitcast_convert_type(x * sqrt(2), integer) >> info.nmant
-    power = lax.bitcast_convert_type(bits << info.nmant, x.dtype)
-    ratio = (x - power) / (x + power)
+    mantissa, exponent = split_exponent(x)
+    high = mantissa > sqrt(2)
+    centre = jnp.where(high, 2, 1)
+    ratio = (mantissa - centre) / (mantissa + centre)
     series = horner([2 / (2 * k + 1) for k in range(10 if _is_double(x) else 4)], ratio * ratio)
-    exponent = (bits.astype(np.int32) - (info.maxexp - 1)).astype(x.dtype)
-    return jnp.where(x > 0, exponent * log(2) + ratio * series, jnp.nan)
+    return jnp.where(x > 0, (exponent + high) * log(2) + ratio * series, jnp.nan)

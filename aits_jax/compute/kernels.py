@@ -11,8 +11,16 @@ from jax.experimental.xla_metadata import set_xla_metadata
 Carry = TypeVar("Carry")
 
 IS_JAX_0_10 = jax.__version_info__ < (0, 11)
-# XLA uses only half of an AVX-512 register unless asked; other processors ignore this.
-COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+# A GPU ignores all of these.
+COMPILER_OPTIONS = {
+    # XLA uses only half of an AVX-512 register unless asked.
+    "xla_cpu_prefer_vector_width": 512,
+    # Without this a filter copies its state at every step.
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+    # Cores are shared out by chunk; XLA's own threads would only contend with those.
+    "xla_cpu_multi_thread_eigen": False,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
 # JAX 0.10's older code generator takes half the time. Its filters run as fast; its scatters do not.
 QUICK_COMPILATION = {"xla_cpu_use_fusion_emitters": False} if IS_JAX_0_10 else {}
 

@@ -18,7 +18,7 @@ import numpy as np
 from jax import Array, lax
 
 STEP = 1e-3  # of a coordinate's unit
-TOLERANCE = 1e-5  # a start has converged when the next step promises less than this
+TOLERANCE = 1e-4  # a start has converged when the next step promises less than this
 LARGEST_RADIUS = 4.0
 MOST_STEPS = 60  # per start
 

@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from aits_jax.compute.batching import Padded, map_groups
 from aits_jax.compute.kernels import Kernel
-from aits_jax.compute.newton import Box, maximise
+from aits_jax.compute.newton import Box, Optimum, maximise
 from aits_jax.inference.space import Plan, Space, standardise
 from aits_jax.inference.starts import choose_starts
 from aits_jax.models.base import Score
@@ -84,7 +84,7 @@ def _fit_group(
         return lax.map(lambda x: score(x, rough).value, groups).reshape(-1, lanes)[:count]
 
     optimum = maximise(lambda x: score(x)[:2], *choose_starts(space, series, rank), box)
-    x, final = _settle_on_bounds(score, optimum.x, box)
+    x, final = _settle_on_bounds(score, optimum, box)
     unit = optimum.probe.unit
     return Solution(
         x=x,
@@ -100,16 +100,24 @@ def _fit_group(
     )
 
 
-def _settle_on_bounds(score: Callable[[Array], Score], x: Array, box: Box) -> tuple[Array, Score]:
+def _settle_on_bounds(
+    score: Callable[[Array], Score], optimum: Optimum, box: Box
+) -> tuple[Array, Score]:
     """Move each coordinate in turn to a bound, if that is as good. Newton stops short of those."""
+    probe = optimum.probe
+    room = jnp.minimum(optimum.x - box.lower, box.upper - optimum.x) / probe.unit
+    firm = (jnp.diagonal(probe.curvature).T > 1) & (room > 0.1)
 
     def settle(coordinate: Array, state: tuple[Array, Score]) -> tuple[Array, Score]:
         x = state[0][:, None]
         moved = jnp.concatenate([box.lower[:, None], box.upper[:, None], x], axis=1)
-        trials = jnp.where((jnp.arange(len(x)) == coordinate)[:, None, None], moved, x)
+        moving = (jnp.arange(len(x)) == coordinate)[:, None] & ~firm
+        trials = jnp.where(moving[:, None], moved, x)
         scores = score(trials)
         choice = (scores.value >= scores.value[-1] - AS_GOOD).argmax(0)[None]
         chosen = Score(*(jnp.take_along_axis(column, choice, axis=0)[0] for column in scores))
         return jnp.take_along_axis(trials, choice[None], axis=1)[:, 0], chosen
 
-    return lax.fori_loop(0, len(x), settle, (x, Score(x[0], x[0], x[0])))
+    # One pass gives the final score. More are needed only if some lane could reach a bound.
+    size, blank = len(firm), Score(*[probe.value] * 3)
+    return lax.fori_loop(jnp.where(firm.all(), size - 1, 0), size, settle, (optimum.x, blank))

@@ -48,13 +48,28 @@ def choose_starts(
         # argmax itself is several times slower on a CPU.
         index = np.arange(len(scores), dtype=np.float32)[:, None]
         best = jnp.where(scores == height, index, index[-1]).min(0).astype(np.int32)
-        start = jnp.take_along_axis(grid, best[None, None], axis=1)
-        return jnp.where(_near(space, grid, start), -jnp.inf, scores), (start[:, 0], height)
+        taken = jnp.take_along_axis(grid, best[None, None], axis=1)
+        return jnp.where(_near(space, grid, taken), -jnp.inf, scores), (best, height)
 
     margin = GUESSED_MARGIN if "sigma" in free else MARGIN
     most = max(STARTS.get(name, FEWEST_STARTS) for name in free)
-    starts, heights = lax.scan(pick, scores - lower * (margin - SLOPE_MARGIN), length=most)[1]
-    return starts, jnp.maximum((heights > heights[0] - margin).sum(0), 1)
+    best, heights = lax.scan(pick, scores - lower * (margin - SLOPE_MARGIN), length=most)[1]
+    starts = _between_neighbours(grid, scores, paired, best)
+    return starts.swapaxes(0, 1), jnp.maximum((heights > heights[0] - margin).sum(0), 1)
+
+
+def _between_neighbours(grid: Array, scores: Array, paired: Array, best: Array) -> Array:
+    """The `best` points, each moved to the top of the parabola through it and its neighbours."""
+
+    def around(array: Array, shift: int) -> Array:
+        index = jnp.clip(best + shift, 0, array.shape[-2] - 1)
+        return array[..., index, np.arange(best.shape[1])]
+
+    below, middle, above = (around(scores, shift) for shift in (-1, 0, 1))
+    is_top = around(paired, -1) & around(paired, 0) & (middle > below) & (middle > above)
+    shift = jnp.where(is_top, (above - below) / (2 * (2 * middle - below - above)), 0)
+    left, centre, right = (around(grid, shift) for shift in (-1, 0, 1))
+    return centre + jnp.nan_to_num(shift) * jnp.where(shift > 0, right - centre, centre - left)
 
 
 def _near(space: Space, left: Array, right: Array) -> Array:

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.elementary import cos_sin, decayed, logarithm
+from aits_jax.compute.elementary import cos_sin, decayed, logarithm, split_exponent
 from aits_jax.data.curve import LightCurve
 from aits_jax.errors import InputError
 from aits_jax.models import kalman
@@ -54,20 +54,24 @@ class GaussianModel(Model):
         return kalman.correct(belief, values, row.variance + self.jitter**2, row.observed)  # type: ignore[attr-defined]
 
     def score(self, series: Series, fit_mean: bool = False) -> Score:
-        def step(carry: tuple[Belief, Vector], row: Rows) -> tuple[Belief, Vector]:
+        def step(carry: tuple[Belief, Array, Vector], row: Rows) -> tuple[Belief, Array, Vector]:
+            belief, product, totals = carry
             belief, innovation = self._observe(
-                kalman.predict(carry[0], self.transition(row.gap)), row
+                kalman.predict(belief, self.transition(row.gap)), row
             )
             error, weight = innovation.errors[0], innovation.weight
-            terms = [logarithm(innovation.variance) + error * error * weight]
+            # One logarithm of a running product serves for a logarithm at every point.
+            product, exponent = split_exponent(jnp.where(row.observed, product * weight, product))
+            terms = [error * error * weight - exponent * log(2)]
             for constant in innovation.errors[1:]:
                 terms += [error * constant * weight, constant * constant * weight]
-            return belief, tuple(total + term for total, term in zip(carry[1], terms, strict=True))
+            return belief, product, tuple(a + b for a, b in zip(totals, terms, strict=True))
 
         zero = series.zero_like(self)
-        start = kalman.initial_belief(self.variances(), 1 + fit_mean, zero)
-        deviance, *sums = series.fold(step, (start, (zero,) * (3 if fit_mean else 1)))[1]
-        value = -(deviance + log(2 * pi) * series.n_observed) / 2
+        belief = kalman.initial_belief(self.variances(), 1 + fit_mean, zero)
+        _, product, totals = series.fold(step, (belief, zero + 1, (zero,) * (1 + 2 * fit_mean)))
+        deviance, *sums = totals
+        value = -(deviance - logarithm(product) + log(2 * pi) * series.n_observed) / 2
         if not fit_mean:
             return Score(value, zero, zero)
         cross, precision = sums
