@@ -79,7 +79,7 @@ def celerite(survey: aits.Survey, r_library: str) -> Timing:
 
 
 def direct_ckp(survey: aits.Survey, r_library: str) -> Timing:
-    """The definition under jit, over each pair once with weights ready; scaled from 100 frequencies."""
+    """The definition under jit: each pair once, weights ready, scaled from 100 frequencies."""
     curve, sigma_t = survey[0], 0.5
     i, j = np.triu_indices(len(curve), 1)
     lag = curve.time[j] - curve.time[i]

@@ -10,7 +10,7 @@ LARGEST_BYTES = 500 * 2**20
 
 def keep_compilations() -> None:
     """Use a private folder, since whoever can write to it could run code; else do without."""
-    if jax.config.jax_compilation_cache_dir:
+    if jax.config.values["jax_compilation_cache_dir"]:
         return
     try:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aits-jax"

@@ -18,8 +18,8 @@ from aits_jax.errors import InputError
 ROWS_BESIDE_A_FILE = 10
 SHOWN = (
     "id band n_used n_dropped tau tau_err tau_rest phi sigma mean mu jitter period period_err "
-    "frequency power period_2 period_3 loglik bound"
-).split()
+    "frequency power period_2 period_3 loglik bound status"
+)
 
 
 def run_verb(
@@ -67,7 +67,7 @@ def _column_choice(text: str) -> tuple[str, str | None]:
 
 def _readable(table: pd.DataFrame) -> str:
     """The main columns; the file has them all."""
-    shown = table[[name for name in SHOWN if name in table] + ["status"]]
+    shown = table[[name for name in SHOWN.split() if name in table]]
     formats = {"period": "{:.8g}", "loglik": "{:.2f}", "period_err": "{:.2g}", "tau_err": "{:.2g}"}
     cells = {
         name: [

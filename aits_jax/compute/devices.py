@@ -13,7 +13,7 @@ from aits_jax.errors import InputError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-DeviceLike = str | jax.Device | None  # type: ignore[valid-type]
+DeviceLike = Any  # None, a name or a jax.Device
 # Told the fraction of the work that is done.
 Progress = Callable[[float], None] | None
 

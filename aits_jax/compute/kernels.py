@@ -26,7 +26,7 @@ QUICK_COMPILATION = {"xla_cpu_use_fusion_emitters": False} if IS_JAX_0_10 else {
 
 
 class Kernel:
-    """A jitted function whose keyword arguments are static. Call it on arrays, not under a trace."""
+    """A jitted function whose keyword arguments are static. It cannot be traced."""
 
     def __init__(self, function: Callable[..., Any], quick_compilation: bool = False) -> None:
         self.name = function.__name__

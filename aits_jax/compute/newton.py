@@ -18,7 +18,9 @@ import numpy as np
 from jax import Array, lax
 
 STEP = 1e-3  # of a coordinate's unit
-TOLERANCE = 1e-4  # a start has converged when the next step promises less than this
+# A start has converged when its next step promises less than this. A long step that promises
+# little may be leaving a plateau, so it has a stricter limit than a short one.
+SHORT_STEP, TOLERANCE, PLATEAU_TOLERANCE = 0.02, 1e-4, 2e-6
 LARGEST_RADIUS = 4.0
 MOST_STEPS = 60  # per start
 
@@ -65,7 +67,7 @@ class _Search(NamedTuple):
 
 
 def maximise(objective: Objective, starts: Array, n_starts: Array, box: Box) -> Optimum:
-    """The highest maximum reached from the first `n_starts` of `starts` [start, coordinate, lane]."""
+    """The best maximum from the first `n_starts` of `starts` [start, coordinate, lane]."""
 
     def advance(search: _Search) -> _Search:
         probe = _probe(objective, search.trial, box.unit(search.trial))
@@ -80,7 +82,8 @@ def maximise(objective: Objective, starts: Array, n_starts: Array, box: Box) -> 
         radius = jnp.where(fresh, 1.0, radius)
 
         step, promised, interior = _newton_step(current, radius, box)
-        converged = (promised < TOLERANCE) | (radius < 1e-6)
+        short = jnp.abs(step).max(0) < SHORT_STEP
+        converged = (promised < jnp.where(short, TOLERANCE, PLATEAU_TOLERANCE)) | (radius < 1e-6)
         # Towards an asymptote Newton's steps fall short, and rise by more than they promise.
         stretch = jnp.where(~fresh & ~converged & (agreement > 1.15) & (moved > 0.2), 2.0, 1.0)
         trial = jnp.clip(current.x + stretch * step * current.unit, box.lower, box.upper)
@@ -90,7 +93,7 @@ def maximise(objective: Objective, starts: Array, n_starts: Array, box: Box) -> 
         hopeless = interior & (current.value + 4 * promised + 0.5 < best.value)
         hopeless |= returning & (current.value < best.value)
         finished = converged | hopeless | (search.steps >= MOST_STEPS) | jnp.isnan(promised)
-        polished = jnp.where(converged & (jnp.abs(step).max(0) < 0.05), trial, current.x)
+        polished = jnp.where(converged & short, trial, current.x)
 
         running = search.start < n_starts
         improved = running & finished & (current.value > best.value)

@@ -77,7 +77,7 @@ def transform(grid: Array, tile: Tile) -> Array:
 
 @cache
 def _kernel_pieces() -> np.ndarray:
-    """For each of the cells that a point reaches, its signed weight as a polynomial in the offset."""
+    """For each cell that a point reaches, its signed weight as a polynomial in the offset."""
     offset = np.cos(np.pi * (np.arange(32) + 0.5) / 32)
     distance = np.arange(SUPPORT) - (SUPPORT // 2 - 1) - (offset[:, None] + 1) / 2
     weight = np.i0(SHAPE * np.sqrt(1 - (2 * distance / SUPPORT) ** 2)) / np.i0(SHAPE)

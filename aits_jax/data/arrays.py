@@ -120,9 +120,9 @@ def days_and_rounding(name: str, values: Any) -> tuple[np.ndarray, float]:
     if hasattr(values, "jd1"):
         return as_floats(name, values.mjd if hasattr(values, "mjd") else values.jd), 0.0
     array, mask = unmask(name, values)
-    first = array[0] if array.dtype == object and array.size else None
+    first: Any = array[0] if array.dtype == object and array.size else None
     if hasattr(first, "jd1"):
-        return days_and_rounding(name, type(first)(list(array)))  # type: ignore[misc]
+        return days_and_rounding(name, type(first)(list(array)))
     if isinstance(first, date):
         array = pd.to_datetime(array, utc=True).tz_localize(None).to_numpy()
     if array.dtype.kind in "mM":

@@ -141,9 +141,8 @@ def _unnest(columns: dict[str, Any]) -> dict[str, Any]:
         return _unnest(outer | fields)
     kinds = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
     lists = {name: column for name, column in columns.items() if _is_arrow(column, *kinds)}
-    if (
-        not lists
-        or any(is_usual("mag", name) for name in columns.keys() - lists)
+    if not lists or (
+        any(is_usual("mag", name) for name in columns.keys() - lists)
         and not any(
             is_usual("mag", name) or pa.types.is_nested(column.type.value_type)
             for name, column in lists.items()

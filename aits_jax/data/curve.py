@@ -166,6 +166,6 @@ def require_curve(curve: Any) -> None:
         )
     if curve.points.time.dtype != np.float64:
         raise InputError(
-            "JAX has rounded this curve to float32. Put `with aits.float64():` around the outermost "
-            "JAX call that receives it"
+            "JAX has rounded this curve to float32. Put `with aits.float64():` around the "
+            "outermost JAX call that receives it"
         )

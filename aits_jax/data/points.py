@@ -70,7 +70,7 @@ class Points:
         flag(status, high - low <= 1e-14 * np.abs(high), "all values are equal")
         return status
 
-    def curve(self, index: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def curve(self, index: int | np.integer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Time, value and error of one curve, without copying."""
         part = slice(self.offsets[index], self.offsets[index + 1])
         return self.time[part], self.mag[part], self.magerr[part]

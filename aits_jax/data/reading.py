@@ -71,7 +71,8 @@ def _read_file(path: Path, name: str, chosen: dict[str, str | None]) -> Survey:
         else:
             table, names = parse_text(path.read_text(encoding="utf-8-sig"), chosen)
             chosen = {role: names.get(role) for role in ("id", "time", "mag", "magerr", "band")}
-        return Survey(**{"id": name} | find_columns(table, chosen))
+        columns = find_columns(table, chosen)
+        return Survey(id=columns.pop("id", name), **columns)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8 CSV, or Parquet") from None
     except (ValueError, OSError, pa.ArrowException) as error:

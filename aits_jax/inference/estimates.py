@@ -71,7 +71,7 @@ def _covariance(curvature: np.ndarray, moving: np.ndarray) -> np.ndarray:
     matrix = np.where(both, curvature.transpose(2, 0, 1), identity)
     matrix[~np.isfinite(matrix)] = 0
     minors = [np.linalg.det(matrix[:, :k, :k]) for k in range(1, len(moving) + 1)]
-    concave = (np.array(minors) > 0).all(0)[:, None, None]
+    concave = np.min(minors, axis=0)[:, None, None] > 0
     return np.where(concave, np.linalg.inv(np.where(concave, matrix, identity)) * both, np.nan)
 
 

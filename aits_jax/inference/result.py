@@ -19,7 +19,7 @@ UNIT_LABELS = {"tau": "d", "tau_rest": "d", "frequency": "per day"}
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The fitted `model` and the `curve` it saw. Each column of a survey's table is an attribute."""
+    """The fitted `model` and the `curve` it saw. Each table column is an attribute."""
 
     model: Model
     curve: LightCurve

@@ -20,7 +20,7 @@ PEAK_OVERSAMPLING = 4
 STARTS = {"frequency": 14, "jitter": 8}  # the most, if that parameter is free
 FEWEST_STARTS = 2
 # How far below the best start, in log-likelihood, another is still followed. The margin is wide
-# where the grid has only a guess at sigma, and narrow for a point that is not a maximum of the grid.
+# where the grid has only a guess at sigma, and narrow for a point on a slope of the grid.
 MARGIN = 10.0
 GUESSED_MARGIN = 40.0
 SLOPE_MARGIN = 5.0

@@ -208,7 +208,8 @@ class Model(ABC):
         """Each measurement as predicted from the earlier ones, its error included."""
         curve = self.prepared(curve)
         moments = in_float64(_one_step, self, _bucketed(*curve.points.curve(0)))
-        return self.prediction(curve.time, *map(curve.in_caller_order, moments), level)
+        mean, variance = map(curve.in_caller_order, moments)
+        return self.prediction(curve.time, mean, variance, level)
 
     def residuals(self, curve: LightCurve) -> np.ndarray:
         """One-step errors over their standard deviations: unit white noise if the model holds."""
@@ -229,7 +230,7 @@ class Model(ABC):
         return self.prediction(time, mean[: len(time)], variance[: len(time)], level)
 
     def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
-        """The process at any times given the whole curve. Only IAR and CIAR with c = 1 have this."""
+        """The process at any times given the whole curve. IAR, and CIAR with c = 1, have this."""
         raise InputError(
             f"this {self.name} model cannot interpolate: its recursion changes when an unobserved "
             "time is inserted. Use forecast or predict"

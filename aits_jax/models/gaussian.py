@@ -1,7 +1,7 @@
 """IAR and CIAR: Gaussian state-space models, with measurement errors as observation noise."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import log, pi
 from statistics import NormalDist
 from typing import Any, Self
@@ -24,9 +24,10 @@ from aits_jax.models.tracing import in_float64
 
 @dataclass(frozen=True, eq=False)
 class GaussianModel(Model):
-    """A subclass supplies `variances` and `transition`, and has `jitter`, extra white noise."""
+    """`jitter` is extra white noise. A subclass supplies `variances` and `transition`."""
 
     mean: Any = 0.0
+    jitter: Any = field(default=0.0, kw_only=True)
 
     @abstractmethod
     def variances(self) -> Vector:
@@ -51,7 +52,7 @@ class GaussianModel(Model):
     def _observe(self, belief: Belief, row: Rows) -> tuple[Belief, Innovation]:
         # A second column of ones gives the mean in closed form, by generalised least squares.
         values = (row.value - self.mean, 1.0)[: len(belief.means)]
-        return kalman.correct(belief, values, row.variance + self.jitter**2, row.observed)  # type: ignore[attr-defined]
+        return kalman.correct(belief, values, row.variance + self.jitter**2, row.observed)
 
     def score(self, series: Series, fit_mean: bool = False) -> Score:
         def step(carry: tuple[Belief, Array, Vector], row: Rows) -> tuple[Belief, Array, Vector]:
@@ -119,7 +120,7 @@ class GaussianModel(Model):
             return state, state[0]
 
         process = lax.scan(step, (jnp.zeros(()),) * len(noise), (matrix, shocks, first))[1]
-        return self.mean + process + normals[0] * jnp.sqrt(variance + self.jitter**2 + 1e-300)  # type: ignore[attr-defined]
+        return self.mean + process + normals[0] * jnp.sqrt(variance + self.jitter**2 + 1e-300)
 
     @staticmethod
     def quantile(probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
@@ -154,8 +155,6 @@ class IAR(GaussianModel):
     This is the Ornstein-Uhlenbeck process, or damped random walk.
     """
 
-    jitter: Any = 0.0
-
     name = "IAR"
 
     def variances(self) -> Vector:
@@ -174,7 +173,6 @@ class CIAR(GaussianModel):
     """
 
     frequency: Any = 0.0
-    jitter: Any = 0.0
     c: Any = 1.0
 
     name = "CIAR"

@@ -25,7 +25,7 @@ class Transition(NamedTuple):
 
 
 class Belief(NamedTuple):
-    """The state's mean for each of several data columns, and the lower triangle of its covariance."""
+    """The state's mean for each data column, and the lower triangle of its covariance."""
 
     means: tuple[Vector, ...]
     covariance: Matrix
@@ -85,7 +85,7 @@ def correct(
 def smooth(
     predicted: Belief, innovations: Innovation, transitions: Transition
 ) -> tuple[Array, Array]:
-    """Mean and variance of the observed part given every row, from the filter's record of one curve.
+    """Mean and variance of the observed part given every row, from one curve's filter record.
 
     This is the Bryson-Frazier form, which inverts nothing, so zero gaps and errors are safe.
     """

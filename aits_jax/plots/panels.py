@@ -66,7 +66,7 @@ def plot_periodogram(periodogram: Periodogram, ax: Axes | None = None) -> Axes:
 
 
 def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
-    """The process with its 95% band or, for models that cannot interpolate, one-step predictions."""
+    """The process with its 95% band or, if it cannot be interpolated, one-step predictions."""
     curve, offset = fit.curve, _time_offset(fit.curve)
     ax = plot_curve(curve, ax)
     known = curve.points.time

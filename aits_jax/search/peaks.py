@@ -14,7 +14,7 @@ def tile_peaks(power: np.ndarray, grid: Grid) -> np.ndarray:
     tops = np.maximum.reduceat(power, np.arange(0, len(power), BLOCK))
     threshold = np.partition(tops, -KEPT)[-KEPT] if len(tops) > KEPT else -np.inf
     index = np.flatnonzero(power >= threshold)
-    # An end of the tile counts as a maximum; if it is not, the next tile has a higher one beside it.
+    # An end counts as a maximum. If it is none, the next tile has a higher point beside it.
     around = np.clip(index + np.array([[-1], [0], [1]]), 0, len(power) - 1)
     below, middle, above = power[around].astype(np.float64)
     is_peak = (middle >= below) & (middle >= above)

@@ -25,7 +25,7 @@ class Curve(NamedTuple):
 
     time: Any
     value: Any
-    count: Any  # type: ignore[assignment]
+    count: Any
     span: Any
     potential: Any
     series: Any

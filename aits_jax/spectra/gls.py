@@ -1,5 +1,6 @@
 """The generalised Lomb-Scargle periodogram, and the spectral window, from trig sums."""
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -15,8 +16,8 @@ from aits_jax.compute.trig_sums import Tile, trig_sums
 from aits_jax.spectra.grid import Grid
 from aits_jax.spectra.tiles import Spectrum, Tiling, padded_to, rows_for, width_for
 
-# The product of the variances of the sine and cosine is 1/4 where phases are spread evenly. Where it
-# is far less (a day, under nightly sampling), float32 sums are not enough and direct ones step in.
+# The sine's and cosine's covariance has determinant 1/4 where phases are spread evenly. Where it is
+# far less (a day, under nightly sampling), float32 is not enough and direct sums step in.
 WELL_CONDITIONED = 0.02
 CACHED_TILES = 4  # vmapped together on a CPU; more would leave its second-level cache
 
@@ -89,7 +90,7 @@ def gls_tiles(
     def tile_power(columns: Array, first: Array, step: Array) -> Array:
         time, weight, weighted = columns
         x, strength = jnp.stack([time, time, 2 * time]), jnp.stack([weighted, weight, weight])
-        y, once, twice = jax.vmap(lambda *a: trig_sums(*a, Tile(first, step, width)))(x, strength)
+        y, once, twice = jax.vmap(partial(trig_sums, tile=Tile(first, step, width)))(x, strength)
         c, s = once.real, once.imag
         if window:
             return c * c + s * s

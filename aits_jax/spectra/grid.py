@@ -41,7 +41,8 @@ class PeriodRange(NamedTuple):
         longest = None if max_period is None else as_positive("max_period", max_period, "d")
         if shortest >= (longest or MAX_PERIOD):
             raise InputError(
-                f"min_period ({shortest:g} d) must be below max_period ({longest or MAX_PERIOD:g} d)"
+                f"min_period ({shortest:g} d) must be below "
+                f"max_period ({longest or MAX_PERIOD:g} d)"
             )
         return cls(
             shortest,
@@ -84,7 +85,7 @@ def checked_frequencies(frequency: Any) -> np.ndarray:
 
 
 def as_even_grid(frequencies: np.ndarray, span: float) -> Grid | None:
-    """The grid that these frequencies form, if no phase over the span would differ by 1e-7 turns."""
+    """The even grid that these frequencies form, to 1e-7 turns over the span, if they do."""
     size = len(frequencies)
     if size < 2:
         return None

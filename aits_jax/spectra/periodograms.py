@@ -96,9 +96,9 @@ def periodogram(
 ) -> Periodogram:
     """The correntropy kernelized ("ckp") or generalised Lomb-Scargle ("gls") periodogram.
 
-    The grid runs from `max_period` (default 1000 d, cut to the span) to `min_period` (0.02 d), or is
-    `frequency`. Even grids use the FFT; others, or `direct=True`, use float64 sums. The CKP's kernel
-    sizes, `sigma_y` in the values' unit and `sigma_t` in phase, come from the data unless given.
+    The grid runs from `max_period` (default 1000 d, cut to the span) to `min_period` (0.02 d), or
+    is `frequency`. Even grids use the FFT; others, or `direct=True`, use float64 sums. The CKP's
+    kernel sizes (`sigma_y` in the values' unit, and `sigma_t`) come from the data unless given.
     """
     survey = as_survey(data, band)
     prepare = find_method(method, sigma_y, sigma_t, survey.unit)
