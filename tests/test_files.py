@@ -53,6 +53,7 @@ def test_missing_values_and_limits_are_dropped(cell, tmp_path):
         (CSV.replace("magerr", "phot_unc"), "is 'phot_unc' the magerr column"),
         ("1 2 3 4\n5 6 7 8\n", "--column time=1"),
         ("", "found no table"),
+        ("id,time,mag\na,1,2\n#7,2,3\n", "line 3 could be a comment or an id"),
         ("time,mag\n", "found 0"),
     ],
 )
@@ -60,6 +61,11 @@ def test_unclear_files_are_refused_with_the_cause(text, message, tmp_path):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(aits.InputError, match=message):
         aits.read(tmp_path / "a.csv")
+
+
+def test_a_spreadsheet_error_is_a_dropped_row_not_a_comment(tmp_path):
+    (tmp_path / "a.csv").write_text(CSV.replace("59004.25", "#DIV/0!") + "#59040,15,0.1\n")
+    assert_clean(aits.read(tmp_path / "a.csv"), ~THIRD, 1)
 
 
 def test_columns_by_position_and_quality_flags(tmp_path):

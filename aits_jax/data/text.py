@@ -16,8 +16,9 @@ from aits_jax.data.labels import from_text
 from aits_jax.errors import InputError
 
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+]?\d+)?|nan|inf", re.IGNORECASE)
+SPREADSHEET_ERROR = r"#(n/a|div/0!|value!|ref!|num!|name\?)"
 # Empty cells, the usual words for them, and limits such as ">17.3", which are not detections.
-MISSING = r"(?i)^(|na|n/a|#n/a|null|none|-+|\.\.\.|[<>].*)$"
+MISSING = rf"(?i)^(|na|n/a|null|none|-+|\.\.\.|[<>].*|{SPREADSHEET_ERROR})$"
 ISO_DATE = r"^\d{4}[-/]\d\d?[-/]\d\d?([T ]|$)"
 COMMENT = "#%!\\"
 SPACES = " "  # stands for any run of white space
@@ -32,11 +33,10 @@ class Layout(NamedTuple):
 
 def parse_text(text: str, chosen: Mapping[str, str | None] | None) -> tuple[pa.Table, dict]:
     """The columns that matter, typed, and the name of the column for each role."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
     layout = _find_layout(lines[:LINES_SEARCHED].to_pylist(), chosen or {})
-    skipped = pc.match_substring_regex(lines, rf'^[\s,;"]*([{re.escape(COMMENT)}]|$)')
-    numbers = np.flatnonzero(~skipped.to_numpy(zero_copy_only=False))
-    numbers = numbers[numbers >= layout.first_row]
+    numbers = _data_lines(lines, layout, chosen or {})
     cells, numbers = _split(lines.take(numbers), numbers + 1, layout)
 
     if layout.names is None:
@@ -52,6 +52,26 @@ def parse_text(text: str, chosen: Mapping[str, str | None] | None) -> tuple[pa.T
         else:
             typed[name] = _numbers(column, role, name, numbers, layout.separator != ",")
     return pa.table(typed), names
+
+
+def _data_lines(lines: pa.Array, layout: Layout, chosen: Mapping[str, str | None]) -> np.ndarray:
+    """The positions of the lines below the header that are neither blank nor comments."""
+
+    def matching(pattern: str) -> np.ndarray:
+        return pc.match_substring_regex(lines, pattern).to_numpy(zero_copy_only=False)
+
+    below = np.arange(len(lines)) >= layout.first_row
+    comments = below & matching(r"^\s*#")
+    if comments.any():
+        comments &= ~matching(f"(?i)^{SPREADSHEET_ERROR}")
+        first = layout.names[0] if layout.names else "1"
+        if is_usual("id", first) or first == chosen.get("id"):
+            for line in np.flatnonzero(comments & matching(r"^#[^\s#].*\d\s*$"))[:1]:
+                raise InputError(
+                    f"line {line + 1} could be a comment or an id that starts with #. Put a space "
+                    "after the # of a comment, or quotes around an id"
+                )
+    return np.flatnonzero(below & ~comments & ~matching(r'^[\s,;"]*$'))
 
 
 def _fields(line: str, separator: str) -> list[str]:
