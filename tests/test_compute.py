@@ -2,11 +2,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import stats
 
 import aits_jax as aits
 from aits_jax.compute.elementary import cos_sin, decayed, logarithm
 from aits_jax.compute.newton import Box, maximise
 from aits_jax.compute.trig_sums import Tile, trig_sums
+from aits_jax.compute.variates import gamma_randomness, gamma_variate
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +63,13 @@ def test_newton_finds_interior_bounded_and_saddle_started_maxima():
     found = maximise(objective, starts, jnp.ones(3, int), Box(lower, upper, jnp.ones_like))
     np.testing.assert_allclose(found.x, [[2, 1, 2], [1, 1.25**0.5, 1]], atol=1e-4)
     assert found.converged.all()
+
+
+@pytest.mark.parametrize("shape", [0.05, 1.0, 3.7, 1e5])
+def test_gamma_variates_have_the_gamma_law_and_its_derivative(shape):
+    randomness = gamma_randomness(jax.random.key(0), 20_000)
+    draws, slopes = jax.vmap(jax.value_and_grad(gamma_variate), (None, 0))(
+        jnp.array(shape), randomness
+    )
+    assert stats.kstest(np.asarray(draws), stats.gamma(shape).cdf).pvalue > 0.001
+    assert float(slopes.mean()) == pytest.approx(1, abs=0.06)

@@ -16,7 +16,6 @@ from aits_jax.data.points import Points
 CPU_LANES = 64  # narrower loops are not vectorised; wider ones leave the first-level cache
 CPU_ROWS = 4096  # per call: several short groups share its overhead and its working memory
 GPU_LANES = 2**16
-BYTES_PER_CELL = 128  # a kernel's working copies of one padded point
 
 
 class Padded(NamedTuple):
@@ -45,14 +44,16 @@ def capacity_for(count: int, smallest: int = 512) -> int:
     return capacity
 
 
-def plan_chunks(counts: np.ndarray, curves: np.ndarray, machine: Machine) -> Iterator[Chunk]:
+def plan_chunks(
+    counts: np.ndarray, curves: np.ndarray, machine: Machine, bytes_per_point: int
+) -> Iterator[Chunk]:
     """Divide `curves` so that neighbours have nearly the same length, longest first."""
     ordered = curves[np.argsort(-counts[curves], kind="stable")]
     widest = CPU_LANES if machine.is_cpu else min(capacity_for(len(curves), 256), GPU_LANES)
     start = 0
     while start < len(ordered):
         capacity = capacity_for(counts[ordered[start]])
-        fitting = machine.chunk_bytes // (BYTES_PER_CELL * capacity)
+        fitting = machine.chunk_bytes // (bytes_per_point * capacity)
         lanes = min(widest, 1 << max(fitting.bit_length() - 1, 0))
         if len(curves) < 8 or (machine.is_cpu and lanes < CPU_LANES):
             lanes = 1

@@ -42,10 +42,10 @@ def find_machine(device: DeviceLike = None) -> Machine:
     if chosen.platform == "cpu":
         # A spare worker keeps the cores busy while another waits for the interpreter.
         cores = _cores()
-        return Machine(chosen, is_cpu=True, chunk_bytes=2**28, workers=cores + (cores > 1))
-    # Two workers: one packs the next chunk while the device runs the other's.
+        return Machine(chosen, is_cpu=True, chunk_bytes=2**29, workers=cores + (cores > 1))
+    # Some workers pack the next chunks while the device runs another's.
     memory = (chosen.memory_stats() or {}).get("bytes_limit", 2**33)
-    return Machine(chosen, is_cpu=False, chunk_bytes=memory // 8, workers=2)
+    return Machine(chosen, is_cpu=False, chunk_bytes=memory // 8, workers=4)
 
 
 def _cores() -> int:

@@ -52,6 +52,7 @@ def fit(
     kind = choose("model", model, MODELS)
     machine = find_machine(device)
     top = as_positive("max_frequency", max_frequency, "1/d")
+    jitter = (bool(jitter) or None) if isinstance(jitter, bool | np.bool_) else jitter
     plan, held = _make_plan(kind, fixed, jitter, top, survey.unit, machine)
     stretch = None if redshift is None else _time_dilation(redshift, len(survey))
 
@@ -67,7 +68,7 @@ def fit(
     flag(status, ~np.isfinite(solution.loglik), "the likelihood is not finite")
     flag(status, solution.converged == 0, "the search did not converge")
     columns = estimates(solution, points, plan, held)
-    if not jitter:
+    if jitter is None:
         columns = {name: column for name, column in columns.items() if "jitter" not in name}
     columns.pop("c_err", None)
     if stretch is not None:
@@ -93,10 +94,10 @@ def _make_plan(
     """What to compile, and the values of the parameters that are held."""
     names = kind.parameter_names()
     given = {name: value for name, value in given.items() if value is not None}
-    fit_jitter = isinstance(jitter, bool | np.bool_) and bool(jitter)
-    if jitter and "jitter" not in names:
+    fit_jitter = jitter is True
+    if jitter is not None and "jitter" not in names:
         raise InputError(f"{kind.name} has no exact filter under white noise, so takes no jitter")
-    if jitter and not fit_jitter:
+    if jitter is not None and not fit_jitter:
         given["jitter"] = jitter
     if "phi" in given:
         if "tau" in given:
@@ -148,7 +149,9 @@ def _solve(
 
     rows = np.full((Solution.n_rows(plan), len(points)), np.nan)
     done = 0
-    for where, part in run_jobs(work, plan_chunks(points.counts, curves, machine), machine):
+    # The kernel's working memory; a search in frequency adds a periodogram and a large grid.
+    chunks = plan_chunks(points.counts, curves, machine, 1024 if "frequency" in plan.free else 128)
+    for where, part in run_jobs(work, chunks, machine):
         rows[:, where] = part[:, : len(where)]
         done += len(where)
         if progress:

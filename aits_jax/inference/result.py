@@ -35,6 +35,14 @@ class Fit:
         return [*super().__dir__(), *self.values]
 
     @property
+    def id(self) -> Any:
+        return self.curve.id
+
+    @property
+    def band(self) -> str | None:
+        return self.curve.band
+
+    @property
     def n_used(self) -> int:
         return self.curve.n_used
 

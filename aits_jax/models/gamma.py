@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from math import log, pi
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from aits_jax.compute.elementary import decayed, horner, logarithm
+from aits_jax.compute.variates import gamma_randomness, gamma_variate
 from aits_jax.data.points import Points, flag
 from aits_jax.models.base import Model, Score
 from aits_jax.models.series import Rows, Series
@@ -88,18 +88,16 @@ class IARGamma(Model):
 
     def draw(self, key: Array, gap: Array, first: Array, variance: Array) -> Array:
         def step(previous: Array, row: Any) -> tuple[Array, Array]:
-            model, key, gap, first = row
+            model, randomness, gap, first = row
             mean, variance = model._moments(previous, jnp.where(gap > 0, gap, 1))
             # The published first value, Gamma(1, 1), in units of mu.
-            mean, variance = (
-                jnp.where(first, model.mu, mean),
-                jnp.where(first, model.mu**2, variance),
-            )
-            value = jax.random.gamma(key, mean**2 / variance) * variance / mean
+            mean = jnp.where(first, model.mu, mean)
+            variance = jnp.where(first, model.mu**2, variance)
+            value = gamma_variate(mean**2 / variance, randomness) * variance / mean
             value = jnp.maximum(value, 1e-300)  # a tiny shape can underflow
             return value, value
 
-        return lax.scan(step, jnp.ones(()), (self, jax.random.split(key, len(gap)), gap, first))[1]
+        return lax.scan(step, jnp.ones(()), (self, gamma_randomness(key, len(gap)), gap, first))[1]
 
     @staticmethod
     def quantile(probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:

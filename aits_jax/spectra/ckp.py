@@ -82,7 +82,7 @@ class CKP(Spectrum):
         paired, width = _cheapest_width(pairs * harmonics, size)
         single, narrow = _cheapest_width(capacity, size)
         if 3 * self.n_bumps * harmonics * single < paired:
-            return Tiling(ckp_factored, capacity, narrow, 1)
+            return Tiling(ckp_factored, capacity, narrow, 1, vmapped=False)
         options = (("block", PAIRS_PER_BLOCK[machine.is_cpu]),)
         return Tiling(
             ckp_pairs, capacity, width, rows_for(width) if size > 2 * width else 1, options

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from aits_jax.compute.batching import capacity_for
 from aits_jax.compute.devices import Machine, run_jobs
 from aits_jax.compute.kernels import Kernel
 from aits_jax.data.points import offsets_of
@@ -33,6 +34,7 @@ class Tiling(NamedTuple):
     width: int
     rows: int
     options: tuple[tuple[str, Any], ...] = ()
+    vmapped: bool = True  # else more rows would only take longer
 
 
 class Spectrum(ABC):
@@ -40,7 +42,7 @@ class Spectrum(ABC):
 
     @abstractmethod
     def tiling(self, size: int, machine: Machine) -> Tiling:
-        """The best shape on a CPU for a grid of this size."""
+        """The best shape for a grid of this size, with the rows that suit a CPU."""
 
     @abstractmethod
     def inputs(self, capacity: int) -> Any:
@@ -119,7 +121,7 @@ def _jobs(
     waiting: dict[Tiling, list[Piece]] = defaultdict(list)
     for key, spectrum, grid in curves:
         tiling = spectrum.tiling(grid.size, machine)
-        if not machine.is_cpu:
+        if tiling.vmapped and not machine.is_cpu:
             cells = min(machine.chunk_bytes // BYTES_PER_FREQUENCY, GPU_FREQUENCIES)
             tiling = tiling._replace(rows=max(cells // max(tiling.width, 4 * tiling.capacity), 1))
         inputs = spectrum.inputs(tiling.capacity)
@@ -132,4 +134,6 @@ def _jobs(
             start += part.size
             if n_tiles == room:
                 yield tiling, waiting.pop(tiling)
-    yield from waiting.items()
+    for tiling, pieces in waiting.items():
+        needed = capacity_for(sum(piece.n_tiles for piece in pieces), smallest=16)
+        yield tiling._replace(rows=min(tiling.rows, needed)), pieces
