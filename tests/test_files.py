@@ -1,10 +1,12 @@
+import astropy.units as u
 import numpy as np
 import pandas as pd
 import pytest
-from astropy.table import Table
+from astropy.table import QTable, Table
+from astropy.time import Time
 
 import aits_jax as aits
-from tests.test_data import BIG_ID, COLUMNS, LONG, THIRD, assert_clean
+from tests.test_data import BIG_ID, COLUMNS, ERR, LONG, MAG, THIRD, TIME, assert_clean
 
 FRAME = pd.DataFrame(COLUMNS)
 CSV = FRAME.to_csv(index=False, lineterminator="\n")
@@ -22,6 +24,9 @@ SPELLINGS = {
     "commented header": "# my star, 2027\n# MJD Mag Err\n" + BODY.replace(",", " "),
     "title and blank rows": "My star,,\n,,\n" + CSV.replace("\n", "\n\n") + ",,\n",
     "other names and units": '"HJD (d)", Magnitude ,e_mag\n' + BODY,
+    "units to convert": (FRAME * [24, 1, 1000]).to_csv(
+        index=False, header=["Time (hours)", "mag", "err [mmag]"]
+    ),
     "an index column": FRAME.to_csv(),
     "dates": FRAME.assign(time=DATES).to_csv(index=False),
     "header repeated": CSV + "time,mag,magerr\n",
@@ -53,6 +58,7 @@ def test_missing_values_and_limits_are_dropped(cell, tmp_path):
         (CSV.replace("magerr", "phot_unc"), "is 'phot_unc' the magerr column"),
         ("1 2 3 4\n5 6 7 8\n", "--column time=1"),
         ("", "found no table"),
+        (CSV.replace("magerr", "flux_err"), "'flux_err' is a flux's"),
         ("id,time,mag\na,1,2\n#7,2,3\n", "line 3 could be a comment or an id"),
         ("time,mag\n", "found 0"),
     ],
@@ -148,3 +154,11 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="column"):
         aits.write_results(pd.DataFrame({"id": [1, object()]}), path, overwrite=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "fits", "ecsv"])
+@pytest.mark.parametrize("time", [TIME * 24 * u.hour, Time(TIME, format="mjd")])
+def test_astropys_units_and_times_survive_a_file(suffix, time, tmp_path):
+    table = QTable({"time": time, "mag": MAG * u.mag, "magerr": ERR * 1000 * u.mmag})
+    table.write(tmp_path / f"a.{suffix}")
+    assert_clean(aits.read(tmp_path / f"a.{suffix}"))

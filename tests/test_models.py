@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from astropy.time import Time
 from scipy import linalg, stats
 
 import aits_jax as aits
@@ -190,3 +191,16 @@ def test_cadences():
     year, day = np.divmod(aits.seasonal_times(60, seed=0), 365)
     assert np.bincount(year.astype(int)).tolist() == [12] * 5
     assert np.histogram(day, [180, 210, 240, 270])[0].tolist() == [30, 0, 30]
+
+
+def test_dates_are_put_on_the_curves_own_scale():
+    model, julian = aits.IAR(8, mean=15), random_curve(0)
+    when, date = JULIAN + 20, Time(JULIAN + 20, format="jd")
+    modified = aits.LightCurve(julian.time - 2400000.5, julian.mag, julian.magerr)
+    for curve in (julian, modified):
+        for given in (date, date.datetime64, [date.datetime]):
+            assert model.interpolate(curve, given).mean == pytest.approx(
+                model.interpolate(julian, when).mean
+            )
+    with pytest.raises(aits.InputError, match="neither JD nor MJD"):
+        model.interpolate(aits.LightCurve(julian.time - 2450000, julian.mag), date)

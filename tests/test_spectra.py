@@ -202,3 +202,28 @@ def test_fast_matches_direct_on_real_sampling(method):
     fast = aits.periodogram(survey, method, min_period=0.3)
     direct = aits.periodogram(survey, method, frequency=fast.frequency[::3], direct=True)
     assert (np.abs(fast.power[:, ::3] - direct.power).max(1) < 1e-4 * fast.power.max(1)).all()
+
+
+@pytest.mark.parametrize("method", ["ckp", "gls"])
+def test_even_sampling_is_not_searched_for_its_exact_aliases(method):
+    time = np.delete(np.arange(200.0), np.s_[40:70])
+    mag = np.sin(2 * np.pi * time / 8.17) + np.random.default_rng(0).normal(0, 0.1, len(time))
+    even = aits.LightCurve(JULIAN + time * (1 + 1e-7 * time), mag)
+    table = aits.find_period(aits.Survey.from_curves([even, star("nightly")]), method)
+    assert table.period[0] == pytest.approx(8.17, rel=0.002)
+    assert table.period[1] < 2
+    assert aits.periodogram(even, method).period.min() == pytest.approx(2, rel=0.01)
+
+
+def test_an_aliased_harmonic_takes_nothing_from_the_fundamental():
+    time = np.arange(100.0)
+    fit = aits.harmonic_fit(aits.LightCurve(time, np.sin(np.pi * time / 2 + 0.3)), 0.25)
+    np.testing.assert_allclose(fit.amplitudes, [1, 0, 0, 0], atol=1e-9)
+
+
+def test_harmonic_fit_takes_the_table_of_periods():
+    stars = [star(frequency=0.9), star(seed=1), star(frequency=0.9, seed=2)]
+    columns = (np.concatenate([getattr(c, k) for c in stars]) for k in ("time", "mag"))
+    survey = aits.Survey(*columns, id=np.repeat([5, 3, 5], 70), band=np.repeat(list("ggr"), 70))
+    table = aits.harmonic_fit(survey, aits.find_period(survey, "gls", min_period=0.5))
+    np.testing.assert_allclose(table.frequency, [0.9, 1.7, 0.9], atol=1e-3)

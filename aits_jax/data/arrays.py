@@ -4,6 +4,7 @@ Masked entries become NaN. astropy objects are recognised by their attributes, b
 astropy would add a third of a second to every command.
 """
 
+import re
 import sys
 from datetime import date
 from typing import Any, NamedTuple
@@ -94,6 +95,21 @@ def _conversion(name: str, given: Any, wanted: Any) -> float:
         raise InputError(f"{name} is in '{given}', which does not convert to '{wanted}'") from None
 
 
+def with_labelled_unit(name: str, values: Any) -> Any:
+    """A column called, say, "time (s)" or "err [mmag]" as a Quantity; any other unchanged."""
+    label = re.search(r"[(\[]\s*([a-zA-Z]+)\s*[)\]]", name)
+    if not label or label[1].lower() in ("d", "day", "days", "mag") or unit_of(values) is not None:
+        return values
+    from astropy import units
+
+    spelled = {"sec": "s", "secs": "s", "mins": "min", "hrs": "h"}.get(label[1].lower(), label[1])
+    for spelling in (spelled, spelled.lower().removesuffix("s")):
+        unit = units.Unit(spelling or "?", parse_strict="silent")
+        if any(unit.is_equivalent(known) for known in (units.d, units.mag, units.Jy)):
+            return as_floats(name, values) * unit
+    return values
+
+
 def as_number(name: str, value: Any, unit: Any = None) -> float:
     """One finite number, converted to `unit` if it is a Quantity."""
     number = in_unit(name, value.to_value("d") if hasattr(value, "jd1") else value, unit)
@@ -113,6 +129,12 @@ def as_positive(name: str, value: Any, unit: Any = None) -> float:
 def as_days(name: str, values: Any) -> np.ndarray:
     """Times in days: `Time` and calendar dates as MJD, durations converted, numbers unchanged."""
     return days_and_rounding(name, values)[0]
+
+
+def is_calendar(values: Any) -> bool:
+    """Whether these are dates on a calendar, which `as_days` makes MJD, and not plain numbers."""
+    first = values if hasattr(values, "jd1") else next(iter(np.ravel(values)), None)
+    return hasattr(first, "mjd") or isinstance(first, date | np.datetime64)
 
 
 def days_and_rounding(name: str, values: Any) -> tuple[np.ndarray, float]:

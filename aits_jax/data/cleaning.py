@@ -34,7 +34,9 @@ def clean(
     days, rounding = days_and_rounding("time", time)
     size = len(days)
     values = _sized("mag", as_floats("mag", mag), size)
-    errors = np.zeros(size) if magerr is None else in_unit("magerr", magerr, unit_of(mag))
+    errors = (
+        np.zeros(size) if magerr is None else in_unit("magerr", magerr, _error_unit(mag, magerr))
+    )
     errors = np.full(size, errors[0]) if np.shape(magerr) == () and len(errors) else errors
     errors = _sized("magerr", errors, size)
     if good is not None:
@@ -74,6 +76,12 @@ def merge(points: Points, sizes: np.ndarray) -> Points:
     merged = replace(points, offsets=points.offsets[bounds], n_dropped=dropped, status=status)
     flag(status, merged.counts == 0, NO_POINTS)
     return _settle_errors(merged).sorted_by_time().with_repeats_averaged()
+
+
+def _error_unit(mag: Any, magerr: Any) -> Any:
+    """The values' unit. Bare values with errors in mmag, say, are magnitudes."""
+    unit = unit_of(mag)
+    return "mag" if unit is None and "mag" in str(unit_of(magerr)) else unit
 
 
 def _sized(name: str, array: np.ndarray, size: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aits_jax.data.arrays import as_floats
+from aits_jax.data.arrays import as_floats, with_labelled_unit
 from aits_jax.errors import InputError
 
 ROLES = ("id", "time", "mag", "magerr", "band")
@@ -28,7 +28,7 @@ PLAIN_ERROR_NAMES = "err error sigma sig unc uncertainty e dy yerr"
 # Ignoring such a column would silently pool stars or bands, or lose the errors.
 LOOKALIKES = {
     "id": r"^(obj|star|source|target|tic|kic|kep|gaia|lc|curve).*(id|name|no|number)$|^ident",
-    "magerr": r"^(?!time|[bhm]?jd|ra|dec|pos).*(err|sig|unc)|^[ed].*(mag|flux)",
+    "magerr": r"^(?!time|[bhm]?jd|ra|dec|pos).*(err|sig|unc)|^[ed].*(mag|flux)|^mer",
     "band": r"band|filt",
 }
 # Archives' columns that are zero or false for a good measurement.
@@ -65,6 +65,12 @@ def match_names(names: list[str], chosen: Mapping[str, str | None] | None) -> di
             raise InputError(f"found no {role} column. {available}; name it with {option}")
         for name in spare:
             if re.search(LOOKALIKES[role], simplify(name)):
+                if "flux" in simplify(name) and "flux" not in simplify(matched["mag"]):
+                    raise InputError(
+                        f"{matched['mag']!r} has no errors, and {name!r} is a flux's. Use the "
+                        "fluxes with columns={'mag': NAME} or --column mag=NAME, or do without "
+                        "errors with {'magerr': None} or --column magerr="
+                    )
                 raise InputError(
                     f"is {name!r} the {role} column? Say which is with {option}; "
                     f"if none is, give {{'{role}': None}} or --column {role}="
@@ -77,7 +83,8 @@ def _usual_name(role: str, names: list[str], matched: dict[str, str]) -> str | N
     if role == "magerr":
         value = simplify(matched["mag"])
         stems = [value, "flux"] if "flux" in value else [value, "mag", "m"]
-        usual = " ".join([*map(ERROR_NAMES.format, stems), PLAIN_ERROR_NAMES]).split()
+        asas = [value.replace("mag", "mer")]  # ASAS pairs MAG_0 with MER_0
+        usual = asas + " ".join([*map(ERROR_NAMES.format, stems), PLAIN_ERROR_NAMES]).split()
     else:
         usual = USUAL_NAMES[role].split()
     for wanted in usual:
@@ -94,6 +101,8 @@ def find_columns(table: Any, chosen: Mapping[str, str | None] | None = None) -> 
     columns = _unnest(_columns_of(table))
     names = match_names(list(columns), chosen)
     values = {role: columns[name] for role, name in names.items()}
+    for role in values.keys() & {"time", "mag", "magerr"}:
+        values[role] = with_labelled_unit(names[role], values[role])
     if "flag" in values:
         values["good"] = ~(np.abs(as_floats(names["flag"], values.pop("flag"))) > 0)
     return values | {"is_flux": "flux" in simplify(names["mag"])}

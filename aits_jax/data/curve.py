@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aits_jax.data.arrays import Photometry
-from aits_jax.data.cleaning import clean
+from aits_jax.data.arrays import Photometry, as_days, is_calendar
+from aits_jax.data.cleaning import EARLIEST_DATE, clean
 from aits_jax.data.columns import find_columns
 from aits_jax.data.labels import as_labels, listing
 from aits_jax.data.points import OK, Points
@@ -76,6 +76,21 @@ class LightCurve:
                 f"cannot use {name}: {status[0]} ({self.n_used} rows used, "
                 f"{self.n_dropped} dropped)"
             )
+
+    def on_own_axis(self, name: str, times: Any) -> np.ndarray:
+        """Finite times as this curve counts them: a `Time` or date becomes JD or MJD to match."""
+        days = as_days(name, times)
+        if not np.isfinite(days).all():
+            raise InputError(f"{name} must be finite; entry {np.argmin(np.isfinite(days))} is not")
+        start = self.points.time[0]
+        if not is_calendar(times) or EARLIEST_DATE < start < 100_000:
+            return days
+        if 2_300_000 < start < 2_500_000:
+            return days + 2_400_000.5
+        raise InputError(
+            f"{name} is a date, but the curve's times (from {start:g}) are neither JD nor MJD. "
+            "Give plain numbers on the curve's own scale"
+        )
 
     def in_caller_order(self, by_time: Any) -> Any:
         """Values given per point in time order, rearranged to match `time`."""
@@ -159,13 +174,37 @@ def _only(name: str, labels: Any) -> Any:
 def require_curve(curve: Any) -> None:
     """Refuse anything but a LightCurve, with directions."""
     if not isinstance(curve, LightCurve):
-        raise InputError(
-            f"expected a LightCurve, got {type(curve).__name__}. Build one with "
-            "aits.LightCurve(time, mag, magerr) or aits.read(path), or a Survey with "
+        remedy = (
+            "Take one curve with survey[i]"
+            if hasattr(curve, "offsets")
+            else "Use aits.LightCurve(time, mag, magerr), aits.read(path) or, for a table of many, "
             "aits.Survey.from_frame(table)"
         )
+        raise InputError(f"expected a LightCurve, got {type(curve).__name__}. {remedy}")
     if curve.points.time.dtype != np.float64:
         raise InputError(
             "JAX has rounded this curve to float32. Put `with aits.float64():` around the "
             "outermost JAX call that receives it"
         )
+
+
+class AboutCurve:
+    """A result for one curve, with the columns that begin every row of a survey's table."""
+
+    curve: LightCurve
+
+    @property
+    def id(self) -> Any:
+        return self.curve.id
+
+    @property
+    def band(self) -> str | None:
+        return self.curve.band
+
+    @property
+    def n_used(self) -> int:
+        return self.curve.n_used
+
+    @property
+    def n_dropped(self) -> int:
+        return self.curve.n_dropped

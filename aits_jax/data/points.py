@@ -61,6 +61,16 @@ class Points:
     def mag_range(self) -> tuple[np.ndarray, np.ndarray]:
         return self.per_curve(np.minimum, self.mag), self.per_curve(np.maximum, self.mag)
 
+    def lattice_steps(self) -> np.ndarray:
+        """The step of each evenly sampled curve, holes allowed; zero for the others."""
+        gaps = np.where(self._follows(), np.diff(self.time, prepend=0.0), 0)
+        steps = self.per_curve(np.minimum, np.where(gaps > 0, gaps, np.inf))
+        multiples = gaps / self.per_point(steps)
+        # Barycentric corrections bend a spacecraft's lattice by about 1e-4 of a step.
+        on_lattice = (gaps > 0) & (np.abs(multiples - np.round(multiples)) < 2e-3)
+        on, total = (self.per_curve(np.add, x.astype(np.int64)) for x in (on_lattice, gaps > 0))
+        return np.where((on >= 0.9 * total) & (total >= 4), steps, 0)
+
     def screen(self, fewest: int) -> np.ndarray:
         """Each curve's status for a method that needs `fewest` points which vary over time."""
         low, high = self.mag_range

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from aits_jax.data.columns import find_columns
+from aits_jax.data.columns import find_columns, is_usual
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.survey import Survey
 from aits_jax.data.text import parse_text
@@ -19,7 +19,7 @@ PathLike = str | os.PathLike[str]
 Columns = Mapping[str, Any] | None
 
 PARQUET = (".parquet", ".parq", ".pq")
-ASTROPY = (".ecsv", ".fits", ".fit")
+FITS = (".fits", ".fit")
 
 
 def read(
@@ -65,8 +65,8 @@ def find_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 def _read_file(path: Path, name: str, chosen: dict[str, str | None]) -> Survey:
     try:
         if path.suffix.lower() in PARQUET:
-            table = pq.ParquetFile(path).read()
-        elif path.suffix.lower() in ASTROPY:
+            table = _read_parquet(path)
+        elif path.suffix.lower() in (".ecsv", *FITS):
             table = read_astropy(path)
         else:
             table, names = parse_text(path.read_text(encoding="utf-8-sig"), chosen)
@@ -74,14 +74,27 @@ def _read_file(path: Path, name: str, chosen: dict[str, str | None]) -> Survey:
         columns = find_columns(table, chosen)
         return Survey(id=columns.pop("id", name), **columns)
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8 CSV, or Parquet") from None
+        raise InputError(f"{path} is not UTF-8 text; decompress it, or save it as UTF-8") from None
     except (ValueError, OSError, pa.ArrowException) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _read_parquet(path: Path) -> Any:
+    file = pq.ParquetFile(path)
+    # astropy keeps units and Time columns in metadata that only it reads.
+    by_astropy = b"table_meta_yaml" in (file.schema_arrow.metadata or {})
+    return read_astropy(path) if by_astropy else file.read()
 
 
 def read_astropy(path: Path) -> Any:
     from astropy.table import Table  # a slow import that most files do not need
 
-    if path.suffix.lower() == ".ecsv":
-        return Table.read(path, format="ascii.ecsv")
-    return Table.read(path, format="fits", hdu=1, unit_parse_strict="silent")
+    if path.suffix.lower() not in FITS:
+        return Table.read(
+            path, format="parquet" if path.suffix.lower() in PARQUET else "ascii.ecsv"
+        )
+    options = {"format": "fits", "hdu": 1, "unit_parse_strict": "silent"}
+    table = Table.read(path, **options)
+    # A Time is stored as pairs of numbers. Other times stay as their archive counts them.
+    paired = any(is_usual("time", name) and table[name].ndim == 2 for name in table.colnames)
+    return Table.read(path, astropy_native=True, **options) if paired else table

@@ -170,12 +170,13 @@ class Survey:
         return pd.DataFrame({"id": self.ids, "band": self.bands} | typed)
 
     def select(self, *, id: Any = None, band: Any = None) -> "Survey":
-        """The curves of one object, of one band, or both."""
+        """The curves with this id and band; each may be a list."""
         survey = self
         for name, wanted in (("id", id), ("band", band)):
             if wanted is not None and len(survey):
                 labels = survey._ids if name == "id" else survey._bands
-                equal = pc.equal(labels.cast(pa.large_string()), str(wanted)).fill_null(False)
+                texts = [str(label) for label in np.atleast_1d(np.array(wanted, dtype=object))]
+                equal = pc.is_in(labels.cast(pa.large_string()), pa.array(texts, pa.large_string()))
                 if not pc.any(equal).as_py():
                     known = listing(labels) or "none"
                     raise InputError(f"no curve has {name} {wanted!r}; there are: {known}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve import AboutCurve, LightCurve
 from aits_jax.data.points import OK
 from aits_jax.models.base import Model
 from aits_jax.models.prediction import Prediction
@@ -18,7 +18,7 @@ UNIT_LABELS = {"tau": "d", "tau_rest": "d", "frequency": "per day"}
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(AboutCurve):
     """The fitted `model` and the `curve` it saw. Each table column is an attribute."""
 
     model: Model
@@ -33,22 +33,6 @@ class Fit:
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.values]
-
-    @property
-    def id(self) -> Any:
-        return self.curve.id
-
-    @property
-    def band(self) -> str | None:
-        return self.curve.band
-
-    @property
-    def n_used(self) -> int:
-        return self.curve.n_used
-
-    @property
-    def n_dropped(self) -> int:
-        return self.curve.n_dropped
 
     @cached_property
     def residuals(self) -> np.ndarray:

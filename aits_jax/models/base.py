@@ -22,7 +22,7 @@ from aits_jax.models.tracing import in_float64, is_traced, refuse_rounded
 
 UNITS = {"tau": "d", "frequency": "1/d"}
 POSITIVE = ("tau", "sigma", "mu", "c")
-NOT_NEGATIVE = ("jitter",)
+NOT_NEGATIVE = ("jitter", "magerr")
 
 
 class Score(NamedTuple):
@@ -92,7 +92,10 @@ class Model(ABC):
     def from_phi(cls, phi: Any, **others: Any) -> Self:
         """From the autocorrelation after one day, between 0 and 1."""
         if not is_traced(phi) and not np.all((np.asarray(phi) > 0) & (np.asarray(phi) < 1)):
-            raise InputError(f"the size of phi must lie strictly between 0 and 1; got {phi}")
+            raise InputError(
+                f"phi must lie strictly between 0 and 1; got {phi}. For CIAR it is the size of "
+                "phi_r + i phi_i, and a negative phi_r is a frequency of 0.5"
+            )
         xp = namespace(phi)
         return cls(tau=-1 / xp.log(xp.asarray(phi, dtype=float)), **others)
 
@@ -171,12 +174,18 @@ class Model(ABC):
     def _survey_likelihood(self, survey: Survey, trend: Any) -> Any:
         if trend is not None:
             raise InputError("trend is for one LightCurve; give a Survey one mean per curve")
+        self._require_one_per_curve(len(survey))
         points = self.usable(survey.points)
         if not len(points.time):
             return np.full(len(points), np.nan)
         padded = side_by_side(points)
         padded = padded._replace(counts=np.where(points.status == OK, padded.counts, 0))
         return in_float64(_log_likelihood, self, padded)
+
+    def _require_one_per_curve(self, n_curves: int) -> None:
+        for name, value in self.parameters.items():
+            if np.shape(value) not in ((), (n_curves,)):
+                raise InputError(f"{name} must be one number or one per curve ({n_curves})")
 
     def simulate(self, time: Any, magerr: Any = None, *, seed: Any = None) -> Any:
         """A LightCurve drawn at `time`, with Gaussian noise `magerr`. `seed` is an int or a key.
@@ -191,13 +200,16 @@ class Model(ABC):
         elif magerr is not None and not self.uses_errors:
             raise InputError(f"{self.name} has no measurement errors; leave magerr out")
         else:
+            if np.ndim(time) == 0:
+                raise InputError(
+                    "simulate takes an array of times; aits.mixture_times(n) makes one"
+                )
+            checked_parameter("magerr", 0 if magerr is None else magerr)
             zeros = np.zeros(len(as_days("time", time)))
             unit = unit_of(magerr)
             template = LightCurve(time, zeros if unit is None else zeros * unit, magerr)
         points = template.points
-        for name, value in self.parameters.items():
-            if np.shape(value) not in ((), (len(points),)):
-                raise InputError(f"{name} must be one number or one per curve ({len(points)})")
+        self._require_one_per_curve(len(points))
         refuse_rounded(template if isinstance(template, LightCurve) else None)
         seed = secrets.randbits(63) if seed is None else seed
         padded = _bucketed(points.time, points.mag, points.magerr)
@@ -218,7 +230,8 @@ class Model(ABC):
 
     def forecast(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
         """The process, without measurement noise, at times from the curve's last one on."""
-        curve, time = self.prepared(curve), finite_times(time)
+        curve = self.prepared(curve)
+        time = curve.on_own_axis("time", time)
         last = curve.points.time[-1]
         if (time < last).any():
             raise InputError(
@@ -254,13 +267,6 @@ class Model(ABC):
         std = np.sqrt(np.maximum(variance, 0))
         lower, upper = (self.quantile(p, mean, std) for p in ((1 - level) / 2, (1 + level) / 2))
         return Prediction(time, mean, std, lower, upper, level)
-
-
-def finite_times(time: Any) -> np.ndarray:
-    days = as_days("time", time)
-    if not np.isfinite(days).all():
-        raise InputError(f"time must be finite; entry {np.argmin(np.isfinite(days))} is not")
-    return days
 
 
 def to_bucket(values: Any) -> Any:

@@ -15,7 +15,7 @@ from aits_jax.compute.elementary import cos_sin, decayed, logarithm, split_expon
 from aits_jax.data.curve import LightCurve
 from aits_jax.errors import InputError
 from aits_jax.models import kalman
-from aits_jax.models.base import Model, Score, finite_times, namespace, to_bucket
+from aits_jax.models.base import Model, Score, namespace, to_bucket
 from aits_jax.models.kalman import Belief, Innovation, Transition, Vector
 from aits_jax.models.prediction import Prediction
 from aits_jax.models.series import Rows, Series
@@ -130,7 +130,7 @@ class GaussianModel(Model):
         if not self.interpolates:
             return super().interpolate(curve, time, level)
         known, mag, magerr = self.prepared(curve).points.curve(0)
-        time = finite_times(time)
+        time = curve.on_own_axis("time", time)
         merged = np.concatenate([known, time])
         order = np.argsort(merged, kind="stable")
         blank = np.zeros(len(time))

@@ -83,7 +83,8 @@ def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
     lower, upper = shown.lower[order], shown.upper[order]
     ax.fill_between(time, lower, upper, color=MODEL, alpha=0.18, linewidth=0, label="95% interval")
     ax.legend(fontsize="small", ncols=2, loc="best")
-    _title(ax, curve, f"{fit.model.name} with \N{GREEK SMALL LETTER TAU} = {fit.tau:.3g} d")
+    title = f"{fit.model.name} with \N{GREEK SMALL LETTER TAU} = {fit.tau:.3g} d"
+    _title(ax, curve, title, *[f"{fit.frequency:.4g} per day"] * ("frequency" in fit.values))
     return ax
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aits_jax.compute.devices import DeviceLike, Machine, Progress, find_machine
-from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve import AboutCurve, LightCurve
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.search.peaks import distinct_peaks, refine, tile_peaks
@@ -27,7 +27,7 @@ HARMONICS = {"ckp": 4, "gls": 1}
 
 
 @dataclass(frozen=True, eq=False)
-class Period:
+class Period(AboutCurve):
     """The best `period` in days, its standard error and peak `power`, and the next two peaks."""
 
     curve: LightCurve
@@ -42,14 +42,6 @@ class Period:
     power_3: float
 
     status = OK
-
-    @property
-    def n_used(self) -> int:
-        return self.curve.n_used
-
-    @property
-    def n_dropped(self) -> int:
-        return self.curve.n_dropped
 
     @cached_property
     def periodogram(self) -> Periodogram:
@@ -92,12 +84,12 @@ def find_period(
     """
     survey = _fullest_bands(as_survey(data, band))
     prepare, method = find_method(method, sigma_y, sigma_t, survey.unit), method.lower()
-    periods, machine = PeriodRange.checked(min_period, max_period, oversample), find_machine(device)
-    points = survey.points
+    points, machine = survey.points, find_machine(device)
+    periods = PeriodRange.checked(points, min_period, max_period, oversample)
     status = points.screen(FEWEST_POINTS)
     if isinstance(data, LightCurve):
         data.require(status)
-        periods.grid(data.span)  # raises with the figures
+        periods.covering(0).grid(data.span)  # raises with the figures
     flag(status, points.spans <= periods.shortest, "the span is not above min_period")
     flag(status, periods.too_long(points.spans), TOO_LONG)
 
@@ -149,7 +141,9 @@ def _search(
     """
     peaks, errors = np.full((len(points), N_PEAKS, 2), np.nan), np.full(len(points), np.nan)
     by_length = curves[np.argsort(points.counts[curves])]
-    tasks = ((k, prepare(*points.curve(k)), periods.grid(points.spans[k])) for k in by_length)
+    tasks = (
+        (k, prepare(*points.curve(k)), periods.covering(k).grid(points.spans[k])) for k in by_length
+    )
     found: dict[int, list[np.ndarray]] = defaultdict(list)
     waiting, done = periods.size(points.spans), 0
     for piece, best in tiled_power(tasks, machine, lambda at, power: tile_peaks(power, at.grid)):
@@ -160,8 +154,8 @@ def _search(
             continue
         span = points.spans[index]
         peaks[index] = distinct_peaks(np.concatenate(found.pop(index)), 1 / span, N_PEAKS)
-        top, lowest = peaks[index, 0, 0], periods.grid(span).first
-        limits = max(top - 0.25 / span, lowest), min(top + 0.25 / span, 1 / periods.shortest)
+        top, lowest = peaks[index, 0, 0], periods.covering(index).grid(span).first
+        limits = max(top - 0.25 / span, lowest), min(top + 0.25 / span, 1 / periods.shortest[index])
         peaks[index, 0, 0], errors[index] = refine(points.curve(index), top, limits, harmonics)
         done += 1
         if progress:

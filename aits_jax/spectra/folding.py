@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aits_jax.data.arrays import as_days, as_number, as_positive
+from aits_jax.data.arrays import as_number, as_positive
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.errors import InputError
 
@@ -55,5 +55,9 @@ def fold(
         raise InputError("give either a frequency or a period")
     if frequency is None:
         frequency = 1 / as_positive("period", period, "d")
-    start = curve.points.time[0] if epoch is None else as_number("epoch", as_days("epoch", epoch))
+    start = (
+        curve.points.time[0]
+        if epoch is None
+        else as_number("epoch", curve.on_own_axis("epoch", epoch))
+    )
     return Fold(curve, as_positive("frequency", frequency, "1/d"), float(start))

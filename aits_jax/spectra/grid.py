@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aits_jax.data.arrays import as_positive, in_unit
+from aits_jax.data.points import Points
 from aits_jax.errors import InputError
 
 MIN_PERIOD = 0.02
@@ -31,24 +32,28 @@ class Grid(NamedTuple):
 class PeriodRange(NamedTuple):
     """Periods in days, and grid points per peak width. Without `longest`, the span decides."""
 
-    shortest: float
+    shortest: Any  # one number, or one per curve
     longest: float | None
     oversample: float
 
     @classmethod
-    def checked(cls, min_period: Any, max_period: Any, oversample: Any) -> "PeriodRange":
+    def checked(
+        cls, points: Points, min_period: Any, max_period: Any, oversample: Any
+    ) -> "PeriodRange":
+        """The range of each curve."""
         shortest = as_positive("min_period", MIN_PERIOD if min_period is None else min_period, "d")
         longest = None if max_period is None else as_positive("max_period", max_period, "d")
-        if shortest >= (longest or MAX_PERIOD):
-            raise InputError(
-                f"min_period ({shortest:g} d) must be below "
-                f"max_period ({longest or MAX_PERIOD:g} d)"
-            )
-        return cls(
-            shortest,
-            longest,
-            as_positive("oversample", OVERSAMPLE if oversample is None else oversample),
-        )
+        limit = longest or MAX_PERIOD
+        if shortest >= limit:
+            raise InputError(f"min_period ({shortest:g} d) must be below max_period ({limit:g} d)")
+        # Under even sampling, every period below two steps is an exact alias of a longer one.
+        nyquist = 2 * points.lattice_steps() if min_period is None else np.zeros(len(points))
+        oversample = as_positive("oversample", OVERSAMPLE if oversample is None else oversample)
+        return cls(np.where(nyquist < limit, nyquist, 0).clip(shortest), longest, oversample)
+
+    def covering(self, curves: Any) -> "PeriodRange":
+        """One range for the given curves."""
+        return self._replace(shortest=float(np.min(self.shortest[curves])))
 
     def _longest(self, span: Any) -> Any:
         return self.longest or np.clip(span, self.shortest, MAX_PERIOD)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from aits_jax.data.arrays import as_days, as_positive, in_unit
-from aits_jax.data.curve import LightCurve
+from aits_jax.data.arrays import as_positive, in_unit
+from aits_jax.data.curve import AboutCurve, LightCurve
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
@@ -15,7 +16,7 @@ from aits_jax.spectra.folding import Fold
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Columns that the sampling makes this nearly dependent are left out.
+# A column that the sampling makes this nearly dependent on earlier ones is left out.
 RANK_TOLERANCE = 1e-9
 
 
@@ -32,16 +33,22 @@ def inverse_errors(magerr: np.ndarray) -> np.ndarray:
 
 
 def least_squares(design: np.ndarray, values: np.ndarray, root_weight: np.ndarray) -> np.ndarray:
-    """Coefficients of a `design_matrix`, for one column of values or several."""
+    """Coefficients of a `design_matrix`."""
     scale = np.ones(design.shape[1])
     scale[1] = 1 / (np.abs(design[:, 1]).max() or 1)
     weighted = design * scale * root_weight[:, None]
-    solution = np.linalg.lstsq(weighted, (values.T * root_weight).T, rcond=RANK_TOLERANCE)[0]
-    return (solution.T * scale).T
+    solution, _, rank, singular = np.linalg.lstsq(weighted, values * root_weight, RANK_TOLERANCE)
+    if rank < np.count_nonzero(design.any(0)):
+        # Left alone, an aliased harmonic would take half of a lower one's amplitude.
+        tolerance, columns = RANK_TOLERANCE * singular[0], range(len(scale) + 1)
+        ranks = [np.linalg.matrix_rank(weighted[:, :k], tolerance) if k else 0 for k in columns]
+        kept = weighted * (np.diff(ranks) > 0)
+        solution = np.linalg.lstsq(kept, values * root_weight, RANK_TOLERANCE)[0]
+    return solution * scale
 
 
 @dataclass(frozen=True, eq=False)
-class HarmonicFit:
+class HarmonicFit(AboutCurve):
     """mag = mean + slope t + sum_k amplitudes[k - 1] sin(2 pi k frequency t + phases[k - 1]).
 
     t counts days from `epoch`, the earliest time. `r2` is the weighted share of variance explained.
@@ -79,7 +86,7 @@ class HarmonicFit:
 
     def predict(self, time: Any) -> np.ndarray:
         """The model at any times."""
-        elapsed = as_days("time", time) - self.epoch
+        elapsed = self.curve.on_own_axis("time", time) - self.epoch
         return design_matrix(elapsed, self.frequency, len(self.amplitudes)) @ self.coefficients
 
     @property
@@ -133,17 +140,21 @@ def harmonic_fit(
 ) -> Any:
     """Fit `harmonics` harmonics of `frequency` (cycles per day), with a line unless `trend=False`.
 
-    A LightCurve gives a `HarmonicFit`. A Survey takes one frequency or one per curve, and gives a
-    row per curve.
+    A LightCurve gives a `HarmonicFit`. A Survey takes one frequency, one per curve or the table
+    from `find_period`, and gives a row per curve.
     """
     survey = as_survey(data, band)
     if not isinstance(harmonics, int | np.integer) or harmonics < 1:
         raise InputError(f"harmonics must be a whole number from 1 up; got {harmonics!r}")
     if isinstance(data, LightCurve):
         frequency = as_positive("frequency", frequency, "1/d")
+    if isinstance(frequency, pd.DataFrame):
+        frequency = survey.ids.map(frequency.set_index("id")["frequency"])
     frequencies = in_unit("frequency", frequency, "1/d")
     if len(frequencies) not in (1, len(survey)):
-        raise InputError(f"frequency must be one number, or one per curve ({len(survey)})")
+        raise InputError(
+            f"frequency must be one number, one per curve ({len(survey)}) or find_period's table"
+        )
     frequencies = np.resize(frequencies, len(survey))
     points = survey.points
     status = points.screen(2 * harmonics + 2 + trend)

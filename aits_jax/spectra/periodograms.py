@@ -10,7 +10,7 @@ import pandas as pd
 
 from aits_jax.compute.devices import DeviceLike, find_machine, run_jobs
 from aits_jax.data.curve import LightCurve
-from aits_jax.data.points import OK, flag
+from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
 from aits_jax.spectra.ckp import CKP
@@ -103,7 +103,7 @@ def periodogram(
     survey = as_survey(data, band)
     prepare = find_method(method, sigma_y, sigma_t, survey.unit)
     status = survey.points.screen(FEWEST_POINTS)
-    grid = _grid_options(frequency, min_period, max_period, oversample)
+    grid = _grid_options(survey.points, frequency, min_period, max_period, oversample)
     return _compute(data, survey, status, method.upper(), prepare, grid, direct, device)
 
 
@@ -121,15 +121,15 @@ def window_function(
     survey = as_survey(data, band)
     status = survey.points.status.copy()
     flag(status, survey.points.spans == 0, "all points have the same time")
-    grid = _grid_options(frequency, min_period, max_period, oversample)
+    grid = _grid_options(survey.points, frequency, min_period, max_period, oversample)
     return _compute(data, survey, status, "Window", Window, grid, False, device)
 
 
 def _grid_options(
-    frequency: Any, min_period: Any, max_period: Any, oversample: Any
+    points: Points, frequency: Any, min_period: Any, max_period: Any, oversample: Any
 ) -> np.ndarray | PeriodRange:
     if frequency is None:
-        return PeriodRange.checked(min_period, max_period, oversample)
+        return PeriodRange.checked(points, min_period, max_period, oversample)
     if any(option is not None for option in (min_period, max_period, oversample)):
         raise InputError("give either frequency, or min_period, max_period and oversample")
     return checked_frequencies(frequency)
@@ -197,4 +197,5 @@ def _shared_grid(periods: PeriodRange, spans: np.ndarray, status: np.ndarray) ->
     too_long = periods.too_long(spans)
     if not too_long[status == OK].all():
         flag(status, too_long, TOO_LONG)
-    return periods.grid(max(spans[status == OK], default=2 * periods.shortest))
+    usable = status == OK
+    return periods.covering(usable).grid(spans[usable].max()) if usable.any() else Grid(1, 1, 1)
