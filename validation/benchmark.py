@@ -16,7 +16,7 @@ import numpy as np
 
 import aits_jax as aits
 from aits_jax.compute.devices import find_machine
-from validation.peers import PEERS, MissingPeer, best_of
+from validation.peers import PATIENCE, PEERS, MissingPeer, best_of
 from validation.workloads import FREQUENCIES, WORK
 
 GPU_GOALS = {"phi": 1e6, "errors": 1e6, "iar": 1e6, "ciar": 1e5, "ckp": 1e3}  # a second, on an H100
@@ -38,7 +38,7 @@ def time_ours(key: str, survey: aits.Survey, device: str) -> tuple[float, float,
         lambda event, seconds, **_: compiling.append(seconds * event.endswith(COMPILE_EVENTS))
     )
     first, _ = best_of(1, lambda: WORK[key].run(survey, device))
-    warm, results = best_of(1 if first > 15 else 3, lambda: WORK[key].run(survey, device))
+    warm, results = best_of(1 if first > 15 else 3, lambda: WORK[key].run(survey, device), PATIENCE)
     return warm / len(survey), sum(compiling), results
 
 

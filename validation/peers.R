@@ -14,7 +14,7 @@ fit <- switch(arguments[1],
 set.seed(1)
 invisible(fit(curves[[1]]))
 seconds <- Inf
-for (run in 1:3) {
+for (run in 1:4) {
   seconds <- min(seconds, system.time(objective <- vapply(curves, fit, 0))[["elapsed"]])
 }
 cat(format(c(seconds, objective), digits = 17), sep = "\n")

@@ -18,6 +18,8 @@ from scipy.optimize import minimize
 import aits_jax as aits
 from validation.workloads import FREQUENCIES
 
+PATIENCE = 4.0  # a run of a tenth of a second needs many repeats on a shared machine
+
 
 class Timing(NamedTuple):
     seconds: float
@@ -28,9 +30,10 @@ class MissingPeer(Exception):
     pass
 
 
-def best_of(runs: int, call: Callable[[], Any]) -> tuple[float, Any]:
-    times = []
-    for _ in range(runs):
+def best_of(runs: int, call: Callable[[], Any], patience: float = 0) -> tuple[float, Any]:
+    """The least time of `runs` calls, and of more until `patience` seconds have passed."""
+    times: list[float] = []
+    while len(times) < runs or sum(times) < patience:
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
@@ -74,7 +77,7 @@ def celerite(survey: aits.Survey, r_library: str) -> Timing:
         return -minimize(deviance, start, method="L-BFGS-B", bounds=bounds).fun
 
     curves = [survey.points.curve(index) for index in range(min(200, len(survey)))]
-    seconds, loglik = best_of(3, lambda: [fit(*curve) for curve in curves])
+    seconds, loglik = best_of(3, lambda: [fit(*curve) for curve in curves], PATIENCE)
     return Timing(seconds / len(curves), np.array(loglik))
 
 
@@ -103,7 +106,9 @@ def nifty(survey: aits.Survey, r_library: str) -> Timing:
 
     grid = {"fmin": FREQUENCIES[0], "fmax": FREQUENCIES[-1], "Nf": len(FREQUENCIES)}
     curves = [survey.points.curve(index) for index in range(min(200, len(survey)))]
-    seconds, _ = best_of(3, lambda: [lombscargle(*c, **grid, nthreads=1).power[0] for c in curves])
+    seconds, _ = best_of(
+        3, lambda: [lombscargle(*c, **grid, nthreads=1).power[0] for c in curves], PATIENCE
+    )
     return Timing(seconds / len(curves))
 
 
