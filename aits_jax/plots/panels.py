@@ -72,7 +72,7 @@ def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
     known = curve.points.time
     if fit.model.interpolates:
         time = np.union1d(
-            np.linspace(known[0], known[-1], MOST_VERTICES // 2), known[:MOST_VERTICES]
+            np.linspace(known[0], known[-1], 2 * MOST_VERTICES), known[:MOST_VERTICES]
         )
         shown, label = fit.interpolate(time), "process"
     else:
@@ -84,7 +84,9 @@ def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
     ax.fill_between(time, lower, upper, color=MODEL, alpha=0.18, linewidth=0, label="95% interval")
     ax.legend(fontsize="small", ncols=2, loc="best")
     title = f"{fit.model.name} with \N{GREEK SMALL LETTER TAU} = {fit.tau:.3g} d"
-    _title(ax, curve, title, *[f"{fit.frequency:.4g} per day"] * ("frequency" in fit.values))
+    if "frequency" in fit.values:
+        title += f", {fit.frequency:.4g} per day"
+    _title(ax, curve, title)
     return ax
 
 
