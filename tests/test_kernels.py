@@ -58,6 +58,7 @@ def test_ten_thousand_lengths_need_few_compilations(calls):
 
     survey = mixed_survey(10_000, 3000)
     assert len(set(survey.points.counts)) > 500
+    jax.clear_caches()
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
         for run in (
@@ -75,23 +76,28 @@ def test_ten_thousand_lengths_need_few_compilations(calls):
 
 def test_gpu_shapes_give_the_cpus_results_and_lower_for_cuda(calls, as_on_a_gpu):
     survey = aits.Survey.from_curves([random_curve(seed, 30 + 7 * seed) for seed in range(8)])
+    skewed = aits.IARGamma(9).simulate(survey, seed=0)
     rng = np.random.default_rng(0)
     long = aits.LightCurve(rng.uniform(0, 30, 4000), rng.normal(size=4000))
     even, uneven = np.linspace(0.01, 2, 500), np.geomspace(0.01, 2, 9)
 
     def everything():
-        fits = [aits.fit(survey, model).loglik for model in fitting.MODELS]
+        fits = [
+            aits.fit(d, m).loglik for d, m in ((survey, "iar"), (survey, "ciar"), (skewed, "gamma"))
+        ]
         grids = [(survey, even), (survey, uneven), (long, even)]
         powers = [
             aits.periodogram(d, m, frequency=f).power for d, f in grids for m in ("gls", "ckp")
         ]
         return fits + powers
 
-    on_cpu = everything()
+    on_cpu, on_a_ridge = everything(), aits.fit(survey, "gamma").loglik
     calls.clear()
     as_on_a_gpu()
     for expected, found in zip(on_cpu, everything(), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+    # Magnitudes put IAR-Gamma on a flat ridge, where rounding decides where the search stops.
+    np.testing.assert_allclose(aits.fit(survey, "gamma").loglik, on_a_ridge, atol=0.01)
 
     modules = kernel, gls, ckp_sums
     assert set(calls) == {k for m in modules for k in vars(m).values() if isinstance(k, Kernel)}
