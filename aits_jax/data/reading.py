@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from aits_jax.data.columns import find_columns, is_usual
+from aits_jax.data.columns import ROLES, find_columns, is_usual
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.survey import Survey
 from aits_jax.data.text import parse_text
@@ -70,7 +70,7 @@ def _read_file(path: Path, name: str, chosen: dict[str, str | None]) -> Survey:
             table = read_astropy(path)
         else:
             table, names = parse_text(path.read_text(encoding="utf-8-sig"), chosen)
-            chosen = {role: names.get(role) for role in ("id", "time", "mag", "magerr", "band")}
+            chosen = {role: names.get(role) for role in ROLES}
         columns = find_columns(table, chosen)
         return Survey(id=columns.pop("id", name), **columns)
     except UnicodeDecodeError:

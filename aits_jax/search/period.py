@@ -121,6 +121,8 @@ def find_period(
 def _fullest_bands(survey: Survey) -> Survey:
     """One curve per object, in order of first appearance."""
     objects = survey.object_numbers()
+    if objects.max(initial=-1) + 1 == len(survey):  # nothing to choose, so copy nothing
+        return survey
     unusable = survey.points.screen(FEWEST_POINTS) != OK
     order = np.lexsort((-survey.points.counts, unusable, objects))
     return survey[order[np.diff(objects[order], prepend=-1) > 0]]
