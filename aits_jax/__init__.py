@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "errors": ["InputError"],
     "data.curve": ["LightCurve"],
+    "data.pairs": ["BandPair"],
     "data.survey": ["Survey"],
     "data.reading": ["read", "read_survey"],
     "data.results": ["read_results", "write_results"],
@@ -20,6 +21,8 @@ _EXPORTS = {
     "spectra.folding": ["Fold", "fold"],
     "models.gaussian": ["CIAR", "IAR"],
     "models.gamma": ["IARGamma"],
+    "models.student": ["IART"],
+    "models.bivariate": ["BIAR"],
     "models.prediction": ["Prediction"],
     "inference.fitting": ["fit"],
     "inference.result": ["Fit"],
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
     from aits_jax.data.cadence import seasonal_times as seasonal_times
     from aits_jax.data.curve import LightCurve as LightCurve
     from aits_jax.data.examples import example as example
+    from aits_jax.data.pairs import BandPair as BandPair
     from aits_jax.data.reading import read as read
     from aits_jax.data.reading import read_survey as read_survey
     from aits_jax.data.results import read_results as read_results
@@ -42,10 +46,12 @@ if TYPE_CHECKING:
     from aits_jax.errors import InputError as InputError
     from aits_jax.inference.fitting import fit as fit
     from aits_jax.inference.result import Fit as Fit
+    from aits_jax.models.bivariate import BIAR as BIAR
     from aits_jax.models.gamma import IARGamma as IARGamma
     from aits_jax.models.gaussian import CIAR as CIAR
     from aits_jax.models.gaussian import IAR as IAR
     from aits_jax.models.prediction import Prediction as Prediction
+    from aits_jax.models.student import IART as IART
     from aits_jax.search.period import Period as Period
     from aits_jax.search.period import find_period as find_period
     from aits_jax.spectra.folding import Fold as Fold

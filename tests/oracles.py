@@ -1,10 +1,12 @@
 """Slow, independent answers in plain NumPy, and the curves that tests share."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import linalg, stats
+from scipy.optimize import minimize
 
 import aits_jax as aits
 
@@ -79,8 +81,48 @@ def gamma_loglik(model, curve):
     return gamma_law(model, mag[:-1], np.diff(time)).logpdf(mag[1:]).sum()
 
 
+def student_law(model, previous, gap):
+    kept = np.exp(-gap / model.tau)
+    scale = model.sigma * np.sqrt((1 - kept**2) * (model.nu - 2) / model.nu)
+    return stats.t(model.nu, model.mean + kept * (previous - model.mean), scale)
+
+
+def student_loglik(model, curve):
+    order = np.argsort(curve.time)
+    time, mag = curve.time[order], curve.mag[order]
+    return student_law(model, mag[:-1], np.diff(time)).logpdf(mag[1:]).sum()
+
+
+def biar_covariance(model, left, right):
+    """Between two sets of (times, bands), from the Lyapunov equation and matrix exponentials."""
+    turn = 2 * np.pi * model.frequency
+    drift = np.array([[-1 / model.tau, -turn], [turn, -1 / model.tau]])
+    state = linalg.solve_continuous_lyapunov(drift, -np.array([[1, model.rho], [model.rho, 1]]))
+    scale = np.array([model.sigma, model.sigma_2]) / np.sqrt(np.diag(state))
+    lag = left[0][:, None] - right[0]
+    rates, modes = np.linalg.eig(drift)
+    moved = (modes * np.exp(np.abs(lag)[..., None, None] * rates) @ np.linalg.inv(modes)).real
+    blocks = moved @ state * np.outer(scale, scale)
+    i, j = np.indices(lag.shape)
+    a, b = left[1][i], right[1][j]
+    return np.where(lag >= 0, blocks[i, j, a, b], blocks[i, j, b, a])
+
+
+def biar_system(model, pair):
+    """The points' (times, bands), their deviations from the means, and their covariance."""
+    band = np.repeat([0, 1], [len(curve) for curve in pair])
+    where = np.concatenate([curve.time for curve in pair]), band
+    white = np.concatenate([0 * c.time if c.magerr is None else c.magerr**2 for c in pair])
+    white += np.array([model.jitter, model.jitter_2])[band] ** 2
+    deviations = np.concatenate([c.mag for c in pair]) - np.array([model.mean, model.mean_2])[band]
+    return where, deviations, biar_covariance(model, where, where) + np.diag(white)
+
+
 def slow_loglik(model, curve):
-    return (gamma_loglik if isinstance(model, aits.IARGamma) else dense_loglik)(model, curve)
+    if isinstance(model, aits.BIAR):
+        return gaussian_loglik(*biar_system(model, curve)[1:])
+    oracle = {aits.IARGamma: gamma_loglik, aits.IART: student_loglik}.get(type(model), dense_loglik)
+    return oracle(model, curve)
 
 
 def dense_ckp(curve, frequencies, sigma_y, sigma_t):
@@ -89,3 +131,29 @@ def dense_ckp(curve, frequencies, sigma_y, sigma_t):
     weight = (kernel - kernel.mean()) * (0.54 + 0.46 * np.cos(np.pi * lag / curve.span))
     periodic = (np.exp(-2 * (np.sin(np.pi * lag * f) / sigma_t) ** 2) for f in frequencies)
     return np.array([(weight * k).mean() for k in periodic]) / (np.sqrt(2 * np.pi) * sigma_t)
+
+
+def assert_is_the_maximum(fit):
+    """Check the optimum and its errors against SciPy on the slow likelihood."""
+    model, curve = fit.model, fit.curve
+    free = [k for k in model.parameters if fit.values.get(f"{k}_err", 0) > 0]
+    best, errors = np.array([[fit.values[k], fit.values[f"{k}_err"]] for k in free]).T
+
+    def deviance(z):
+        return -slow_loglik(
+            replace(model, **dict(zip(free, best + z * errors, strict=True))), curve
+        )
+
+    assert fit.status == "ok"
+    assert not fit.at_bound
+    assert fit.loglik == pytest.approx(-deviance(0 * best), abs=1e-6)  # SciPy's gamma limits it
+    points = fit.n_used - model.conditioned_points
+    assert fit.bic == pytest.approx(len(free) * np.log(points) - 2 * fit.loglik)
+    found = minimize(deviance, 0 * best + 0.5, method="BFGS", jac="3-point")
+    assert -found.fun < fit.loglik + 1e-6
+    steps = 0.01 * np.eye(len(free))
+    hessian = [
+        [deviance(a + b) - deviance(a - b) - deviance(b - a) + deviance(-a - b) for a in steps]
+        for b in steps
+    ]
+    np.testing.assert_allclose(np.diag(np.linalg.inv(np.divide(hessian, 4e-4))), 1, rtol=0.02)

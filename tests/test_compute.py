@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import aits_jax as aits
-from aits_jax.compute.elementary import cos_sin, decayed, logarithm
+from aits_jax.compute.elementary import cos_sin, decay, logarithm
 from aits_jax.compute.newton import Box, maximise
 from aits_jax.compute.trig_sums import Tile, trig_sums
 from aits_jax.compute.variates import gamma_randomness, gamma_variate
@@ -21,7 +21,7 @@ def _float64():
 def test_elementary_functions_match_numpy(dtype):
     x = np.geomspace(1e-14, 1e14, 5001).astype(dtype)
     exact, eps = x.astype(np.float64), np.finfo(dtype).eps
-    np.testing.assert_allclose(jax.jit(decayed)(x), -np.expm1(-exact), rtol=8 * eps)
+    np.testing.assert_allclose(jax.jit(decay)(x)[1], -np.expm1(-exact), rtol=8 * eps)
     np.testing.assert_allclose(jax.jit(logarithm)(x), np.log(exact), rtol=4 * eps, atol=4 * eps)
     turns = np.linspace(-1, 1, 4001).astype(dtype)
     angle = 2 * np.pi * turns.astype(np.float64)
@@ -32,12 +32,12 @@ def test_elementary_functions_match_numpy(dtype):
 
 def test_elementary_derivatives_and_edges():
     x = np.array([1e-9, 0.3, 0.5, 1.0, 7.0])
-    np.testing.assert_allclose(jax.vmap(jax.grad(decayed))(x), np.exp(-x), rtol=1e-12)
+    np.testing.assert_allclose(jax.vmap(jax.grad(lambda x: decay(x)[1]))(x), np.exp(-x), rtol=1e-12)
     np.testing.assert_allclose(jax.vmap(jax.grad(logarithm))(x), 1 / x, rtol=1e-12)
     slope = jax.vmap(jax.grad(lambda turns: cos_sin(turns)[1]))(x)
     np.testing.assert_allclose(slope, 2 * np.pi * np.cos(2 * np.pi * x), atol=1e-12)
-    assert decayed(jnp.array([0.0, np.inf])).tolist() == [0, 1]
-    assert np.isnan(decayed(jnp.array(np.nan)))
+    assert decay(jnp.array([0.0, np.inf]))[1].tolist() == [0, 1]
+    assert np.isnan(decay(jnp.array(np.nan))[1])
     assert np.isnan(logarithm(jnp.array([0.0, -1.0, np.nan]))).all()
 
 

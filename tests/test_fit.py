@@ -1,14 +1,17 @@
 import pickle
-from dataclasses import replace
 
 import astropy.units as u
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import minimize
 
 import aits_jax as aits
-from tests.oracles import CATALOGUES, needs_catalogues, random_curve, slow_loglik
+from tests.oracles import (
+    CATALOGUES,
+    assert_is_the_maximum,
+    needs_catalogues,
+    random_curve,
+)
 
 CASES = {
     "iar": (aits.IAR(8, 0.7, 15), {}),
@@ -25,27 +28,7 @@ def test_optimum_and_errors_match_scipy_on_the_slow_likelihood(name):
     truth, options = CASES[name]
     curve = random_curve(5, 120, truth.uses_errors, truth)
     fit = aits.fit(curve, **options)
-    free = [k for k in truth.parameters if fit.values.get(f"{k}_err", 0) > 0]
-    best, errors = np.array([[fit.values[k], fit.values[f"{k}_err"]] for k in free]).T
-
-    def deviance(z):
-        return -slow_loglik(
-            replace(truth, **dict(zip(free, best + z * errors, strict=True))), curve
-        )
-
-    assert fit.status == "ok"
-    assert not fit.at_bound
-    assert fit.loglik == pytest.approx(-deviance(0 * best), abs=1e-6)  # SciPy's gamma limits it
-    points = len(curve) - truth.conditioned_points
-    assert fit.bic == pytest.approx(len(free) * np.log(points) - 2 * fit.loglik)
-    found = minimize(deviance, 0 * best + 0.5, method="Nelder-Mead", options={"fatol": 1e-8})
-    assert -found.fun < fit.loglik + 1e-6
-    steps = 0.01 * np.eye(len(free))
-    hessian = [
-        [deviance(a + b) - deviance(a - b) - deviance(b - a) + deviance(-a - b) for a in steps]
-        for b in steps
-    ]
-    np.testing.assert_allclose(np.diag(np.linalg.inv(np.divide(hessian, 4e-4))), 1, rtol=0.02)
+    assert_is_the_maximum(fit)
     assert fit.phi_err == pytest.approx(fit.phi * fit.tau_err / fit.tau**2)
 
 

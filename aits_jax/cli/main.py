@@ -25,7 +25,6 @@ Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write .parquet, .csv, .ecsv or .fits.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
-Band = Annotated[str | None, typer.Option(help="Use only this band.")]
 Column = Annotated[
     list[str] | None,
     typer.Option(
@@ -69,13 +68,20 @@ def demo(
 @app.command()
 def fit(
     inputs: Inputs,
-    model: Annotated[str, typer.Option(help="iar, ciar or gamma.")] = "iar",
+    model: Annotated[str, typer.Option(help="iar, ciar, gamma, t or biar.")] = "iar",
     output: Output = None,
     overwrite: Overwrite = False,
-    band: Band = None,
+    band: Annotated[
+        str | None, typer.Option(help="Use only this band; for biar, two: g,r.")
+    ] = None,
     column: Column = None,
     jitter: Annotated[bool, typer.Option("--jitter", help="Fit extra white noise.")] = False,
-    max_frequency: Annotated[float, typer.Option(help="CIAR's limit, in cycles per day.")] = 0.5,
+    max_frequency: Annotated[
+        float, typer.Option(help="For ciar and biar, in cycles per day.")
+    ] = 0.5,
+    tolerance: Annotated[
+        float | None, typer.Option(help="biar pairs epochs this close, in days.")
+    ] = None,
     redshift: Annotated[float | None, typer.Option(help="Add the rest-frame tau.")] = None,
     tau: Held = None,
     phi: Held = None,
@@ -84,14 +90,19 @@ def fit(
     frequency: Held = None,
     c: Held = None,
     mu: Held = None,
+    nu: Held = None,
+    rho: Held = None,
+    sigma_2: Held = None,
+    mean_2: Held = None,
     device: Device = None,
 ) -> None:
-    """Fit a model by maximum likelihood: one row per object and band."""
+    """Fit a model by maximum likelihood: one row per object and band (biar: per object)."""
     from aits_jax.cli.tables import run_verb
 
     held = {"tau": tau, "phi": phi, "sigma": sigma, "mean": mean, "frequency": frequency}
-    options = {"model": model, "jitter": jitter, "max_frequency": max_frequency, "c": c, "mu": mu}
-    options |= held | {"redshift": redshift, "band": band, "device": device}
+    held |= {"c": c, "mu": mu, "nu": nu, "rho": rho, "sigma_2": sigma_2, "mean_2": mean_2}
+    options = {"model": model, "jitter": jitter, "max_frequency": max_frequency}
+    options |= held | {"redshift": redshift, "tolerance": tolerance, "band": band, "device": device}
     run_verb("fit", options, inputs, column or [], output, overwrite)
 
 

@@ -17,8 +17,8 @@ from aits_jax.errors import InputError
 
 ROWS_BESIDE_A_FILE = 10
 SHOWN = (
-    "id band n_used n_dropped tau tau_err tau_rest phi sigma mean mu jitter period period_err "
-    "frequency power period_2 period_3 loglik bound status"
+    "id band n_used n_dropped n_paired tau tau_err tau_rest phi sigma mean sigma_2 mean_2 mu nu "
+    "rho jitter jitter_2 period period_err frequency power period_2 period_3 loglik bound status"
 )
 
 

@@ -25,6 +25,7 @@ class Padded(NamedTuple):
     mag: Any
     magerr: Any
     counts: Any
+    second: Any = None  # as in Points
 
 
 class Chunk(NamedTuple):
@@ -72,7 +73,9 @@ class Packer(threading.local):
 
     def pack(self, points: Points, chunk: Chunk) -> Padded:
         """Arrays with the groups on an extra leading axis, valid until this thread's next call."""
-        shape = (3, chunk.groups, chunk.capacity, chunk.lanes)
+        flats = [points.time, points.mag, points.magerr]
+        flats += [] if points.second is None else [points.second]
+        shape = (len(flats), chunk.groups, chunk.capacity, chunk.lanes)
         if len(self.buffer) < prod(shape) + 8:
             self.buffer = np.zeros(prod(shape) + 8)
         # JAX on CPU reads an array in place if it starts on a 64-byte boundary.
@@ -82,10 +85,10 @@ class Packer(threading.local):
             # Spare lanes repeat curves, so that every lane holds a valid problem.
             curves = np.resize(chunk.curves[start : start + chunk.lanes], chunk.lanes)
             counts[group] = points.counts[curves]
-            for flat, column in zip((points.time, points.mag, points.magerr), columns, strict=True):
+            for flat, column in zip(flats, columns, strict=True):
                 runs = _runs(flat, points.offsets[curves], counts[group].max())
                 column[group, : runs.shape[1]] = runs.T
-        return Padded(columns[0], columns[1], columns[2], counts)
+        return Padded(columns[0], columns[1], columns[2], counts, *columns[3:])
 
 
 def _runs(flat: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
@@ -101,7 +104,7 @@ def _runs(flat: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
 def side_by_side(points: Points) -> Padded:
     """All the curves as one group."""
     chunk = Chunk(np.arange(len(points)), 1, points.counts.max(), len(points))
-    return Padded(*(column[0] for column in Packer().pack(points, chunk)))
+    return jax.tree.map(lambda column: column[0], Packer().pack(points, chunk))
 
 
 def map_groups(function: Callable[[Padded], jax.Array], packed: Padded, fields: int) -> jax.Array:
@@ -109,7 +112,7 @@ def map_groups(function: Callable[[Padded], jax.Array], packed: Padded, fields: 
     groups, lanes = packed.counts.shape
 
     def fill(group: jax.Array, results: jax.Array) -> jax.Array:
-        return results.at[:, group].set(function(Padded(*(column[group] for column in packed))))
+        return results.at[:, group].set(function(jax.tree.map(lambda x: x[group], packed)))
 
     filled = (packed.counts[:, 0] > 0).sum()
     return lax.fori_loop(0, filled, fill, jnp.zeros((fields, groups, lanes))).reshape(fields, -1)

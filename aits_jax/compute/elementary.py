@@ -3,14 +3,27 @@
 Filters spend most of their time in these. XLA's own are not vectorised on CPU before JAX 0.12,
 and need a slower range reduction than a phase in turns does. Each ends in a division, which XLA
 computes once, where it would copy a polynomial into every expression that uses it.
+
+NumPy arrays get NumPy's own functions, so that a model's formulas also run without a compilation.
 """
 
 from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
 from math import comb, log, perm, pi, sqrt
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+
+ON_HOST = (np.ndarray, np.floating)
+
+
+@cache
+def special() -> Any:
+    """`scipy.special`, a slow import that most commands can do without."""
+    return import_module("scipy.special")
 
 
 def horner(coefficients: Sequence[float] | np.ndarray, x: Array) -> Array:
@@ -35,8 +48,10 @@ def _integer_type(x: Array) -> type:
     return np.int64 if _is_double(x) else np.int32
 
 
-def decayed(x: Array) -> Array:
-    """1 - exp(-x) for x >= 0, to full relative precision near zero."""
+def decay(x: Any) -> tuple[Any, Any]:
+    """exp(-x) and 1 - exp(-x) for x >= 0, the second to full relative precision near zero."""
+    if isinstance(x, ON_HOST):
+        return np.exp(x := -x), -np.expm1(x)
     info = np.finfo(x.dtype)
     x = jnp.where(x > 50, 50, x)
     halvings = jnp.round(x * (1 / log(2)))
@@ -48,11 +63,14 @@ def decayed(x: Array) -> Array:
     scale = lax.bitcast_convert_type(biased << info.nmant, x.dtype)
     even, odd = _pade(rest * rest, 6 if _is_double(x) else 3)
     below = even - rest * odd
-    return ((1 - scale) * below - 2 * scale * rest * odd) / below
+    lost = ((1 - scale) * below - 2 * scale * rest * odd) / below
+    return 1 - lost, lost
 
 
-def cos_sin(turns: Array, dtype: type | None = None) -> tuple[Array, Array]:
+def cos_sin(turns: Any, dtype: type | None = None) -> tuple[Any, Any]:
     """Cosine and sine of 2 pi `turns`, reduced in the precision of `turns`, computed in `dtype`."""
+    if isinstance(turns, ON_HOST):
+        return np.cos(2 * pi * turns), np.sin(2 * pi * turns)
     angle = (2 * pi) * (turns - jnp.round(turns)).astype(dtype or turns.dtype)
     even, odd = _pade(-angle * angle, 11 if _is_double(angle) else 7)
     odd = angle * odd
@@ -68,8 +86,10 @@ def split_exponent(x: Array) -> tuple[Array, Array]:
     return x * inverse, (biased.astype(np.int32) - (info.maxexp - 1)).astype(x.dtype)
 
 
-def logarithm(x: Array) -> Array:
+def logarithm(x: Any) -> Any:
     """The natural logarithm of positive, finite `x`; NaN for anything else."""
+    if isinstance(x, ON_HOST):
+        return np.log(x)
     mantissa, exponent = split_exponent(x)
     high = mantissa > sqrt(2)
     centre = jnp.where(high, 2, 1)

@@ -191,7 +191,7 @@ def require_curve(curve: Any) -> None:
 class AboutCurve:
     """A result for one curve, with the columns that begin every row of a survey's table."""
 
-    curve: LightCurve
+    curve: Any  # a LightCurve or a BandPair
 
     @property
     def id(self) -> Any:

@@ -13,7 +13,8 @@ class Points:
     """Curve `i` is `offsets[i]:offsets[i + 1]` of the flat arrays, finite and sorted by time.
 
     `magerr` is zero throughout a curve without errors. `rows` holds each point's row in the input.
-    `n_dropped` and `status` have one entry per curve.
+    `n_dropped` and `status` have one entry per curve. Curves that interleave two bands have
+    `second`, which marks the second band's points.
     """
 
     time: np.ndarray
@@ -23,6 +24,7 @@ class Points:
     offsets: np.ndarray
     n_dropped: np.ndarray
     status: np.ndarray
+    second: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.status)
@@ -53,6 +55,8 @@ class Points:
 
     @property
     def has_errors(self) -> np.ndarray:
+        if self.second is not None:  # one band may have errors and the other none
+            return self.per_curve(np.maximum, self.magerr) > 0
         present = self.counts > 0
         present[present] = self.magerr[self.offsets[:-1][present]] > 0
         return present
@@ -63,7 +67,7 @@ class Points:
 
     def lattice_steps(self) -> np.ndarray:
         """The step of each evenly sampled curve, holes allowed; zero for the others."""
-        gaps = np.where(self._follows(), np.diff(self.time, prepend=0.0), 0)
+        gaps = np.where(self.follows(), np.diff(self.time, prepend=0.0), 0)
         steps = self.per_curve(np.minimum, np.where(gaps > 0, gaps, np.inf))
         multiples = gaps / self.per_point(steps)
         # Barycentric corrections bend a spacecraft's lattice by about 1e-4 of a step.
@@ -91,7 +95,7 @@ class Points:
         offsets = offsets_of(counts)
         shift = np.repeat(self.offsets[curves] - offsets[:-1], counts)
         return replace(
-            self._at(np.arange(offsets[-1]) + shift, offsets),
+            self.at(np.arange(offsets[-1]) + shift, offsets),
             n_dropped=self.n_dropped[curves],
             status=self.status[curves],
         )
@@ -102,12 +106,12 @@ class Points:
             return self
         dropped = np.diff(np.searchsorted(np.flatnonzero(~kept), self.offsets))
         return replace(
-            self._at(kept, offsets_of(self.counts - dropped)), n_dropped=self.n_dropped + dropped
+            self.at(kept, offsets_of(self.counts - dropped)), n_dropped=self.n_dropped + dropped
         )
 
     def sorted_by_time(self) -> "Points":
         """Each curve in time order, ties in input order."""
-        backwards = self._follows() & (np.diff(self.time, prepend=0.0) < 0)
+        backwards = self.follows() & (np.diff(self.time, prepend=0.0) < 0)
         if not backwards.any():
             return self
         unsorted = self.per_curve(np.logical_or, backwards) > 0
@@ -116,11 +120,11 @@ class Points:
         order = np.arange(len(self.time))
         # NumPy orders complex numbers by real, then imaginary part, far sooner than lexsort.
         order[moved] = moved[np.argsort(curve + 1j * self.time[moved], kind="stable")]
-        return self._at(order, self.offsets)
+        return self.at(order, self.offsets)
 
     def with_repeats_averaged(self) -> "Points":
         """Points without errors that share a time, replaced by their mean."""
-        repeated = self._follows() & (self.magerr == 0)
+        repeated = self.follows() & (self.magerr == 0)
         repeated[1:] &= self.time[1:] == self.time[:-1]
         if not repeated.any():
             return self
@@ -134,14 +138,16 @@ class Points:
             return self
         return replace(self, magerr=np.zeros_like(self.magerr)).with_repeats_averaged()
 
-    def _follows(self) -> np.ndarray:
+    def follows(self) -> np.ndarray:
         """True for every point but the first of its curve."""
         follows = np.ones(len(self.time), dtype=bool)
         follows[self.offsets[:-1][self.counts > 0]] = False
         return follows
 
-    def _at(self, index: np.ndarray, offsets: np.ndarray) -> "Points":
-        flat = {name: getattr(self, name)[index] for name in ("time", "mag", "magerr", "rows")}
+    def at(self, index: np.ndarray, offsets: np.ndarray) -> "Points":
+        """The points at `index`, divided into curves by `offsets`."""
+        names = ["time", "mag", "magerr", "rows"] + ["second"] * (self.second is not None)
+        flat = {name: getattr(self, name)[index] for name in names}
         return replace(self, offsets=offsets, **flat)
 
 

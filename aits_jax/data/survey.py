@@ -118,6 +118,11 @@ class Survey:
         """The same objects, bands and unit around other checked points."""
         return self._of(points, self._ids, self._bands, self.photometry)
 
+    def with_curves(self, points: Points, curves: np.ndarray, band: str) -> "Survey":
+        """Other checked points, under the ids of these `curves` and one name of a band."""
+        bands = pa.repeat(pa.scalar(band, pa.large_string()), len(curves))
+        return self._of(points, self._ids.take(curves), bands, self.photometry)
+
     @property
     def unit(self) -> Any:
         return self.photometry.unit

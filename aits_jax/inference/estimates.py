@@ -6,10 +6,13 @@ import numpy as np
 
 from aits_jax.data.points import Points
 from aits_jax.inference.kernel import Solution
-from aits_jax.inference.space import IN_VALUE_UNITS, LOGARITHMIC, Plan
+from aits_jax.inference.space import Plan, coordinate_of, origin_and_unit
 
 # The thesis' quantities first.
-COLUMN_ORDER = ("tau", "phi", "sigma", "mean", "mu", "phi_r", "phi_i", "frequency", "jitter")
+COLUMN_ORDER = (
+    *("tau", "phi", "sigma", "mean", "sigma_2", "mean_2", "mu", "nu", "rho"),
+    *("phi_r", "phi_i", "frequency", "jitter", "jitter_2"),
+)
 
 
 def estimates(
@@ -21,17 +24,17 @@ def estimates(
     # Each quantity's derivatives with respect to the search coordinates, [coordinate, curve].
     slopes = {name: np.zeros_like(solution.x) for name in plan.model.parameter_names()}
     at_bound = solution.at_bound.copy()
-    for index, name in enumerate(plan.free):
-        scale = solution.spread if name in IN_VALUE_UNITS else 1.0
+    for index, (name, value) in enumerate(solution.parameters(plan).items()):
         if name in fixed:
             at_bound[index] = False
             continue
-        logarithmic = name in LOGARITHMIC
-        values[name] = scale * (np.exp(solution.x[index]) if logarithmic else solution.x[index])
-        slopes[name][index] = values[name] if logarithmic else scale
+        origin, unit = origin_and_unit(name, solution.centre, solution.spread)
+        values[name] = value
+        slopes[name][index] = unit * coordinate_of(name).slope((value - origin) / unit)
+    spread = solution.spread[0]
     if plan.fit_mean:
-        values["mean"] = solution.centre + solution.spread * solution.shift
-        slopes["mean"] = solution.spread * solution.shift_gradient
+        values["mean"] = solution.centre[0] + spread * solution.shift
+        slopes["mean"] = spread * solution.shift_gradient
     for name, (value, partials) in plan.model.unchecked(**values).derived().items():
         values[name] = value
         slopes[name] = sum(partial * slopes[parent] for parent, partial in partials.items())
@@ -44,7 +47,7 @@ def estimates(
         slope = slopes[name]
         variance = np.einsum("ic,cij,jc->c", slope, covariance, slope)
         if name == "mean" and plan.fit_mean:
-            variance += solution.spread**2 * solution.shift_variance
+            variance += spread**2 * solution.shift_variance
         # Curvature says nothing about a quantity that only a bound holds in place.
         pinned = (variance == 0) & ((slope != 0) & at_bound).any(0)
         error = np.zeros(size) if name in fixed else np.where(pinned, np.nan, np.sqrt(variance))
@@ -52,7 +55,10 @@ def estimates(
         columns[f"{name}_err"] = np.where(fitted, error, np.nan)
 
     terms = points.counts - plan.model.conditioned_points
-    loglik = solution.loglik - terms * np.log(solution.spread)
+    loglik = solution.loglik - terms * np.log(spread)
+    if points.second is not None:
+        n_second = points.per_curve(np.add, points.second.astype(np.int64))
+        loglik -= n_second * np.log(solution.spread[1] / spread)
     n_parameters = searched.sum() + plan.fit_mean
     return columns | {
         "loglik": loglik,

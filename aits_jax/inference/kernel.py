@@ -12,13 +12,18 @@ from jax import Array, lax
 from aits_jax.compute.batching import Padded, map_groups
 from aits_jax.compute.kernels import Kernel
 from aits_jax.compute.newton import Box, Optimum, maximise
-from aits_jax.inference.space import Plan, Space, standardise
+from aits_jax.inference.space import (
+    Constraints,
+    Plan,
+    Space,
+    coordinate_of,
+    origin_and_unit,
+    standardise,
+)
 from aits_jax.inference.starts import choose_starts
 from aits_jax.models.base import Score
 from aits_jax.models.series import Series, rows_of
 
-# A bound this close to the maximum in log-likelihood is the answer: the data set no limit there.
-AS_GOOD = 1e-4
 CACHED_TRIALS = 1024  # as many filters as a CPU's first-level cache holds
 
 
@@ -33,12 +38,12 @@ class Solution(NamedTuple):
     shift_variance: Any
     loglik: Any
     converged: Any
-    centre: Any
+    centre: Any  # of each band that is scaled
     spread: Any
 
     @staticmethod
     def n_rows(plan: Plan) -> int:
-        return len(plan.free) * (3 + len(plan.free)) + 6
+        return len(plan.free) * (3 + len(plan.free)) + 6 + 2 * plan.model.scales_bands_apart
 
     def stacked(self) -> Array:
         """As one matrix, because each array that leaves a kernel costs a transfer."""
@@ -47,26 +52,33 @@ class Solution(NamedTuple):
     @classmethod
     def unstacked(cls, rows: np.ndarray, plan: Plan) -> "Solution":
         size = len(plan.free)
-        x, at_bound, curvature, slope, rest = np.split(rows, size * np.cumsum([1, 1, size, 1]))
-        return cls(x, at_bound > 0, curvature.reshape(size, size, rows.shape[1]), slope, *rest)
+        square, rest = rows[: size * (3 + size)], rows[size * (3 + size) :]
+        blocks = square.reshape(3 + size, size, rows.shape[1])
+        centre, spread = rest[4:].reshape(2, len(rest[4:]) // 2, rows.shape[1])
+        x, at_bound, curvature, slope = blocks[0], blocks[1] > 0, blocks[2:-1], blocks[-1]
+        return cls._make((x, at_bound, curvature, slope, *rest[:4], centre, spread))
+
+    def parameters(self, plan: Plan) -> dict[str, np.ndarray]:
+        """The searched parameters, in the caller's units."""
+        values = {}
+        for name, x in zip(plan.free, self.x, strict=True):
+            origin, unit = origin_and_unit(name, self.centre, self.spread)
+            values[name] = origin + unit * coordinate_of(name).decode(np, x)
+        return values
 
 
 @partial(Kernel, quick_compilation=True)
-def fit_chunk(
-    packed: Padded, fixed: dict[str, Array], max_frequency: Array, *, plan: Plan
-) -> Array:
+def fit_chunk(packed: Padded, constraints: Constraints, *, plan: Plan) -> Array:
     def fit_group(padded: Padded) -> Array:
-        return _fit_group(padded, fixed, max_frequency, plan).stacked()
+        return _fit_group(padded, constraints, plan).stacked()
 
     return map_groups(fit_group, packed, Solution.n_rows(plan))
 
 
-def _fit_group(
-    padded: Padded, fixed: dict[str, Array], max_frequency: Array, plan: Plan
-) -> Solution:
-    rows, scales = standardise(rows_of(padded), "mean" in plan.model.parameter_names())
+def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution:
+    rows, scales = standardise(rows_of(padded), plan.model)
     series = Series(rows, padded.counts.max(), plan.stride)
-    space = Space(plan, scales, fixed, max_frequency)
+    space = Space(plan, scales, constraints)
     box = space.box()
 
     def score(x: Array, series: Series = series) -> Score:
@@ -84,7 +96,7 @@ def _fit_group(
         return lax.map(lambda x: score(x, rough).value, groups).reshape(-1, lanes)[:count]
 
     optimum = maximise(lambda x: score(x)[:2], *choose_starts(space, series, rank), box)
-    x, final = _settle_on_bounds(score, optimum, box)
+    x, final = _settle_on_bounds(score, optimum, box, plan.as_good)
     unit = optimum.probe.unit
     return Solution(
         x=x,
@@ -101,7 +113,7 @@ def _fit_group(
 
 
 def _settle_on_bounds(
-    score: Callable[[Array], Score], optimum: Optimum, box: Box
+    score: Callable[[Array], Score], optimum: Optimum, box: Box, as_good: float
 ) -> tuple[Array, Score]:
     """Move each coordinate in turn to a bound, if that is as good. Newton stops short of those."""
     probe = optimum.probe
@@ -114,7 +126,7 @@ def _settle_on_bounds(
         moving = (jnp.arange(len(x)) == coordinate)[:, None] & ~firm
         trials = jnp.where(moving[:, None], moved, x)
         scores = score(trials)
-        choice = (scores.value >= scores.value[-1] - AS_GOOD).argmax(0)[None]
+        choice = (scores.value >= scores.value[-1] - as_good).argmax(0)[None]
         chosen = Score(*(jnp.take_along_axis(column, choice, axis=0)[0] for column in scores))
         return jnp.take_along_axis(trials, choice[None], axis=1)[:, 0], chosen
 

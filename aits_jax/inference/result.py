@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aits_jax.data.curve import AboutCurve, LightCurve
+from aits_jax.data.curve import AboutCurve
 from aits_jax.data.points import OK
 from aits_jax.models.base import Model
 from aits_jax.models.prediction import Prediction
@@ -19,10 +19,13 @@ UNIT_LABELS = {"tau": "d", "tau_rest": "d", "frequency": "per day"}
 
 @dataclass(frozen=True, eq=False)
 class Fit(AboutCurve):
-    """The fitted `model` and the `curve` it saw. Each table column is an attribute."""
+    """The fitted `model` and the `curve` it saw. Each table column is an attribute.
+
+    BIAR's residuals and predictions are pairs, with an entry for each band.
+    """
 
     model: Model
-    curve: LightCurve
+    curve: Any  # a LightCurve or, for BIAR, a BandPair
     status: str
     values: dict[str, Any]
 
@@ -57,7 +60,8 @@ class Fit(AboutCurve):
         return plot_fit(self, ax)
 
     def __repr__(self) -> str:
-        lines = [f"{self.model.name} fit to {self.n_used} points ({self.n_dropped} dropped)"]
+        pairs = f", {self.n_paired} epochs paired" if "n_paired" in self.values else ""
+        lines = [f"{self.model.name} fit to {self.n_used} points ({self.n_dropped} dropped{pairs})"]
         for name, value in self.values.items():
             error = self.values.get(f"{name}_err")
             if error is not None:

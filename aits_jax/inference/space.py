@@ -4,6 +4,7 @@ Values are standardised and tau is searched as its logarithm, so that a fit does
 units of time or brightness. This module knows kinds of parameter, not models.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -12,24 +13,60 @@ from jax import Array
 
 from aits_jax.compute.newton import Box
 from aits_jax.models.base import Model
+from aits_jax.models.parameters import IN_VALUE_UNITS, band_of, kind_of
 from aits_jax.models.series import Rows
 
-LOGARITHMIC = ("tau", "sigma", "mu")
-IN_VALUE_UNITS = ("sigma", "jitter", "mu", "mean")
+
+class Coordinate(NamedTuple):
+    """A parameter's map to the search and back, in NumPy or JAX, and d value / d coordinate."""
+
+    encode: Callable[[Any, Any], Any]
+    decode: Callable[[Any, Any], Any]
+    slope: Callable[[Any], Any]
+
+
+def _logarithmic(floor: float) -> Coordinate:
+    return Coordinate(
+        lambda xp, value: xp.log(value - floor),
+        lambda xp, x: floor + xp.exp(x),
+        lambda value: value - floor,
+    )
+
+
+LINEAR = Coordinate(lambda xp, value: value, lambda xp, x: x, lambda value: 1.0)
+COORDINATES = {
+    **dict.fromkeys(("tau", "sigma", "mu"), _logarithmic(0)),
+    "nu": _logarithmic(2),
+    "rho": Coordinate(lambda xp, r: xp.arctanh(r), lambda xp, x: xp.tanh(x), lambda r: 1 - r * r),
+}
+
+
+def coordinate_of(name: str) -> Coordinate:
+    return COORDINATES.get(kind_of(name), LINEAR)
 
 
 class Plan(NamedTuple):
     """What a fit kernel is compiled for."""
 
     model: type[Model]
-    free: tuple[str, ...]  # without the mean, which has a closed form
-    fit_mean: bool
+    free: tuple[str, ...]
+    fit_mean: bool  # in closed form, and so not among the free
     frequency_levels: int
     stride: int
+    # A bound this close to the maximum in log-likelihood is the answer: the data set no limit.
+    as_good: float = 1e-4
+
+
+class Constraints(NamedTuple):
+    """What the caller holds and bounds, in the caller's units."""
+
+    fixed: dict[str, Any]
+    max_frequency: Any
+    limits: dict[str, tuple[Any, Any]]
 
 
 class Scales(NamedTuple):
-    """One number per lane: what standardised the values, and the cadence."""
+    """What standardised the values, [band, lane], and each lane's cadence."""
 
     centre: Array
     spread: Array
@@ -37,38 +74,65 @@ class Scales(NamedTuple):
     span: Array
 
 
-def standardise(rows: Rows, centred: bool) -> tuple[Rows, Scales]:
-    count = rows.observed.sum(0)
-    average = rows.value.sum(0) / count
-    spread = jnp.sqrt((jnp.where(rows.observed, rows.value - average, 0) ** 2).sum(0) / count)
-    centre = average if centred else jnp.zeros_like(average)
-    shortest = jnp.where(rows.gap > 0, rows.gap, jnp.inf).min(0)
+def origin_and_unit(name: str, centre: Any, spread: Any) -> tuple[Any, Any]:
+    """A parameter is its origin plus its unit times its standardised value."""
+    kind, band = kind_of(name), band_of(name)
+    return centre[band] if kind == "mean" else 0.0, spread[band] if kind in IN_VALUE_UNITS else 1.0
+
+
+def standardise(rows: Rows, model: type[Model]) -> tuple[Rows, Scales]:
+    def moments(member: Array) -> Array:
+        count = member.sum(0)
+        average = jnp.where(member, rows.value, 0).sum(0) / count
+        spread = jnp.sqrt((jnp.where(member, rows.value - average, 0) ** 2).sum(0) / count)
+        return jnp.stack([average * ("mean" in model.parameter_names()), spread])
+
+    def per_row(scale: Array) -> Array:
+        return jnp.where(rows.second, scale[1], scale[0]) if apart else scale[0]
+
+    apart = model.scales_bands_apart
+    bands = [rows.observed & ~rows.second, rows.second] if apart else [rows.observed]
+    centre, spread = jnp.stack([moments(member) for member in bands], axis=1)
     standard = rows._replace(
-        value=jnp.where(rows.observed, (rows.value - centre) * (1 / spread), 0),
-        variance=rows.variance * spread**-2,
+        value=jnp.where(rows.observed, (rows.value - per_row(centre)) * per_row(1 / spread), 0),
+        variance=rows.variance * per_row(spread**-2),
     )
+    shortest = jnp.where(rows.gap > 0, rows.gap, jnp.inf).min(0)
     return standard, Scales(centre, spread, shortest, rows.gap.sum(0))
 
 
 class Space(NamedTuple):
-    """A chunk's search space. `fixed` holds the other parameters, in the caller's units."""
+    """A chunk's search space."""
 
     plan: Plan
     scales: Scales
-    fixed: dict[str, Array]
-    max_frequency: Array
+    constraints: Constraints
 
-    def limits(self, name: str) -> tuple[Any, Any]:
+    @property
+    def max_frequency(self) -> Array:
+        return self.constraints.max_frequency
+
+    def limits(self, name: str) -> tuple[Any, ...]:
         """In days, cycles per day or standard deviations of the values."""
-        if name in self.fixed:  # a search needs one coordinate, even if it cannot move
+        if name in self.constraints.fixed:  # a search needs one coordinate, even if it cannot move
             return self.held()[name], self.held()[name]
+        if name in self.constraints.limits:
+            return tuple(self._standardised(name, end) for end in self.constraints.limits[name])
         return {
             "tau": (self.scales.shortest_gap / 30, 1000 * self.scales.span),
             "sigma": (1e-4, 1e3),
             "jitter": (0.0, 10.0),
-            "frequency": (0.0, self.max_frequency),
+            "frequency": (-self.max_frequency if self.is_signed else 0.0, self.max_frequency),
             "mu": (1e-8, 1e15),
-        }[name]
+            "mean": (-30.0, 30.0),
+            "nu": (2.1, 200.0),
+            "rho": (-0.9999, 0.9999),
+        }[kind_of(name)]
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether the data can tell a frequency from its negative."""
+        return self.plan.model.n_bands > 1
 
     def box(self) -> Box:
         limits = {name: self.limits(name) for name in self.plan.free}
@@ -77,9 +141,10 @@ class Space(NamedTuple):
 
     def _unit(self, x: Array) -> Array:
         values = self.decode(x)
-        units = {name: jnp.ones_like(x[0]) for name in self.plan.free}
-        if "jitter" in units:
-            units["jitter"] = values["jitter"] + 0.05
+        units = {
+            name: values[name] + 0.05 if kind_of(name) == "jitter" else jnp.ones_like(x[0])
+            for name in self.plan.free
+        }
         if "frequency" in units:
             units["frequency"] = self.peak_width(values["tau"])
         return jnp.stack(list(units.values()))
@@ -90,18 +155,19 @@ class Space(NamedTuple):
 
     def encode(self, values: dict[str, Any]) -> Array:
         """Standardised parameters as coordinates, [coordinate, ..., lane]."""
-        columns = [jnp.log(values[k]) if k in LOGARITHMIC else values[k] for k in self.plan.free]
+        columns = [coordinate_of(name).encode(jnp, values[name]) for name in self.plan.free]
         return jnp.stack(jnp.broadcast_arrays(*columns, self.scales.span)[:-1])
 
     def decode(self, x: Array) -> dict[str, Array]:
         """Every standardised parameter of the model at coordinates `x`."""
         free = zip(self.plan.free, x, strict=True)
-        return self.held() | {k: jnp.exp(v) if k in LOGARITHMIC else v for k, v in free}
+        return self.held() | {name: coordinate_of(name).decode(jnp, v) for name, v in free}
 
     def held(self) -> dict[str, Array]:
         """The standardised parameters that are not searched."""
-        held = dict(self.fixed)
-        if "mean" in held:
-            held["mean"] = held["mean"] - self.scales.centre
-        held = {k: v / self.scales.spread if k in IN_VALUE_UNITS else v for k, v in held.items()}
+        held = {k: self._standardised(k, v) for k, v in self.constraints.fixed.items()}
         return held | ({"mean": jnp.zeros(())} if self.plan.fit_mean else {})
+
+    def _standardised(self, name: str, value: Array) -> Array:
+        origin, unit = origin_and_unit(name, self.scales.centre, self.scales.spread)
+        return (value - origin) / unit

@@ -10,6 +10,7 @@ from jax import Array, lax
 
 from aits_jax.compute.trig_sums import Tile, trig_sums
 from aits_jax.inference.space import Space
+from aits_jax.models.parameters import kind_of
 from aits_jax.models.series import Rows, Series
 
 N_TAUS = 20
@@ -52,7 +53,7 @@ def choose_starts(
         return jnp.where(_near(space, grid, taken), -jnp.inf, scores), (best, height)
 
     margin = GUESSED_MARGIN if "sigma" in free else MARGIN
-    most = max(STARTS.get(name, FEWEST_STARTS) for name in free)
+    most = max(STARTS.get(kind_of(name), FEWEST_STARTS) for name in free)
     best, heights = lax.scan(pick, scores - lower * (margin - SLOPE_MARGIN), length=most)[1]
     starts = _between_neighbours(grid, scores, paired, best)
     return starts.swapaxes(0, 1), jnp.maximum((heights > heights[0] - margin).sum(0), 1)
@@ -94,7 +95,9 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
     if "frequency" in free:
         grid = _frequency_grid(space, series.rows, grid["tau"], excess)
     zero = jnp.zeros_like(grid["tau"])
-    grid |= {"sigma": jnp.sqrt(excess) + zero, "mu": 1 + zero}
+    grid |= {"sigma": jnp.sqrt(excess) + zero, "mu": 1 + zero, "mean": zero, "nu": 5 + zero}
+    if "rho" in free:
+        grid["rho"] = _band_correlation(series.rows) + zero
     if "jitter" in free:
         shares = np.repeat(JITTER_SHARES, len(zero))[:, None]
         grid = {name: jnp.tile(value, (len(JITTER_SHARES), 1)) for name, value in grid.items()}
@@ -102,7 +105,8 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
             "jitter": grid["sigma"] * shares**0.5,
             "sigma": grid["sigma"] * (1 - shares) ** 0.5,
         }
-    model = space.plan.model.unchecked(**space.held() | {name: grid[name] for name in free})
+    grid = {name: grid[kind_of(name)] for name in free}
+    model = space.plan.model.unchecked(**space.held() | grid)
     return grid | model.moment_estimates(series)
 
 
@@ -121,6 +125,12 @@ def _excess_variance(rows: Rows) -> Array:
     return excess
 
 
+def _band_correlation(rows: Rows) -> Array:
+    """A cautious guess, from neighbours in different bands."""
+    later, earlier = (jnp.where(rows.switched[1:], x, 0) for x in (rows.value[1:], rows.value[:-1]))
+    return 0.8 * (later * earlier).sum(0) / ((later**2 + earlier**2).sum(0) / 2 + 1)
+
+
 def _frequency_grid(space: Space, rows: Rows, taus: Array, excess: Array) -> dict[str, Array]:
     """Peaks in frequency are about 1 / (2 pi tau) wide, so each doubling of tau doubles the grid.
 
@@ -135,6 +145,8 @@ def _frequency_grid(space: Space, rows: Rows, taus: Array, excess: Array) -> dic
     peaks = _periodogram_peaks(space, rows, excess)
     for tau in _between(2.5 * finest, 5 * jnp.maximum(space.scales.span, 2 * finest), PEAK_TAUS):
         blocks.append((tau, peaks))
+    if space.is_signed:
+        blocks += [(tau, -frequency) for tau, frequency in blocks[1:]]
     columns = [jnp.broadcast_arrays(*block, excess)[:2] for block in blocks]
     tau, frequency = (jnp.concatenate(column) for column in zip(*columns, strict=True))
     return {"tau": tau, "frequency": frequency}

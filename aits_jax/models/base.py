@@ -11,18 +11,15 @@ import numpy as np
 from jax import Array
 
 from aits_jax.compute.batching import Padded, side_by_side
-from aits_jax.data.arrays import as_days, in_unit, unit_of
+from aits_jax.data.arrays import as_days, unit_of
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.points import OK, Points
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
+from aits_jax.models.parameters import checked_parameter
 from aits_jax.models.prediction import Prediction
 from aits_jax.models.series import Rows, Series, rows_of
 from aits_jax.models.tracing import in_float64, is_traced, refuse_rounded
-
-UNITS = {"tau": "d", "frequency": "1/d"}
-POSITIVE = ("tau", "sigma", "mu", "c")
-NOT_NEGATIVE = ("jitter", "magerr")
 
 
 class Score(NamedTuple):
@@ -31,21 +28,6 @@ class Score(NamedTuple):
     value: Array
     shift: Array
     shift_variance: Array
-
-
-def checked_parameter(name: str, given: Any) -> Any:
-    """A float or float64 array in days and cycles per day; a traced value is left alone."""
-    if is_traced(given):
-        return given
-    value = in_unit(name, given, UNITS.get(name))
-    wanted, valid = "finite", np.isfinite(value)
-    if name in POSITIVE:
-        wanted, valid = "above zero and finite", valid & (value > 0)
-    if name in NOT_NEGATIVE:
-        wanted, valid = "zero or more, and finite", valid & (value >= 0)
-    if not valid.all():
-        raise InputError(f"{name} must be {wanted}; got {given}")
-    return value if np.ndim(given) else float(value[0])
 
 
 def namespace(*values: Any) -> Any:
@@ -62,7 +44,10 @@ class Model(ABC):
 
     name: ClassVar[str]
     uses_errors: ClassVar[bool] = True
+    n_bands: ClassVar[int] = 1
     conditioned_points: ClassVar[int] = 0
+    solves_mean: ClassVar[bool] = False  # whether `score` can fit the mean in closed form
+    scales_bands_apart: ClassVar[bool] = False  # whether each band may have its own unit
     ranks_in_float32: ClassVar[bool] = True  # whether float32 can compare trial parameters
 
     def __init_subclass__(cls) -> None:
@@ -132,12 +117,11 @@ class Model(ABC):
         """Mean and variance of the process at each horizon past the last row."""
 
     @abstractmethod
-    def draw(self, key: Array, gap: Array, first: Array, variance: Array) -> Array:
+    def draw(self, key: Array, rows: Rows, first: Array) -> Array:
         """Values for curves laid end to end. Parameters have one entry per point."""
 
-    @staticmethod
     @abstractmethod
-    def quantile(probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
+    def quantile(self, probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
         """A quantile of the predictive law with these moments."""
 
     def moment_estimates(self, series: Series) -> dict[str, Array]:
@@ -151,8 +135,8 @@ class Model(ABC):
 
     # The user's verbs.
 
-    def log_likelihood(self, curve: LightCurve | Survey, trend: Any = None) -> Any:
-        """The full log-likelihood, constants included. It works under jit, grad and vmap.
+    def log_likelihood(self, curve: Any, trend: Any = None) -> Any:
+        """The full log-likelihood of a LightCurve or Survey. It works under jit, grad and vmap.
 
         `trend`, one value per entry of `curve.time`, is subtracted first and may be traced. A
         Survey gives one value per curve (NaN if unusable), and parameters may have one per curve.
@@ -160,15 +144,14 @@ class Model(ABC):
         if isinstance(curve, Survey):
             return self._survey_likelihood(curve, trend)
         curve = self.prepared(curve)
-        time, mag, magerr = curve.points.time, curve.points.mag, curve.points.magerr
+        points = curve.points
         if trend is not None:
             trend = checked_parameter("trend", trend)
             refuse_rounded(trend)
-            if np.shape(trend) != mag.shape:
-                raise InputError(f"trend has shape {np.shape(trend)}; expected {mag.shape}")
-            mag = mag - curve.in_time_order(trend)
-        traced = is_traced((self, time, mag))
-        padded = Padded(time, mag, magerr, len(time)) if traced else _bucketed(time, mag, magerr)
+            if np.shape(trend) != (len(curve),):
+                raise InputError(f"trend has shape {np.shape(trend)}; expected {(len(curve),)}")
+            points = replace(points, mag=points.mag - curve.in_time_order(trend))
+        padded = _whole(points) if is_traced((self, points.time, points.mag)) else bucketed(points)
         return in_float64(_log_likelihood, self, padded)[()]
 
     def _survey_likelihood(self, survey: Survey, trend: Any) -> Any:
@@ -193,35 +176,36 @@ class Model(ABC):
         Given a LightCurve or Survey in place of `time`, it redraws that one's values, using its
         times and errors. With a Survey, parameters may have one entry per curve.
         """
-        if isinstance(time, LightCurve | Survey):
-            if magerr is not None:
-                raise InputError("a LightCurve or Survey brings its own errors; leave magerr out")
-            template = time.with_points(time.points if self.uses_errors else _errorless(time))
-        elif magerr is not None and not self.uses_errors:
-            raise InputError(f"{self.name} has no measurement errors; leave magerr out")
-        else:
-            if np.ndim(time) == 0:
-                raise InputError(
-                    "simulate takes an array of times; aits.mixture_times(n) makes one"
-                )
-            checked_parameter("magerr", 0 if magerr is None else magerr)
-            zeros = np.zeros(len(as_days("time", time)))
-            unit = unit_of(magerr)
-            template = LightCurve(time, zeros if unit is None else zeros * unit, magerr)
+        template = self._template(time, magerr)
         points = template.points
         self._require_one_per_curve(len(points))
         refuse_rounded(template if isinstance(template, LightCurve) else None)
         seed = secrets.randbits(63) if seed is None else seed
-        padded = _bucketed(points.time, points.mag, points.magerr)
-        mag = in_float64(_draw, self, seed, padded, points.offsets)[: len(points.time)]
+        mag = in_float64(_draw, self, seed, bucketed(points), points.offsets)[: len(points.time)]
         return template.with_points(replace(points, mag=mag))
+
+    def _template(self, time: Any, magerr: Any) -> Any:
+        """The curve or survey whose values a simulation replaces."""
+        if isinstance(time, LightCurve | Survey):
+            if magerr is not None:
+                raise InputError("a LightCurve or Survey brings its own errors; leave magerr out")
+            return time.with_points(time.points if self.uses_errors else _errorless(time))
+        if magerr is not None and not self.uses_errors:
+            raise InputError(f"{self.name} has no measurement errors; leave magerr out")
+        if np.ndim(time) == 0:
+            raise InputError("simulate takes an array of times; aits.mixture_times(n) makes one")
+        checked_parameter("magerr", 0 if magerr is None else magerr)
+        zeros, unit = np.zeros(len(as_days("time", time))), unit_of(magerr)
+        return LightCurve(time, zeros if unit is None else zeros * unit, magerr)
 
     def predict(self, curve: LightCurve, level: float = 0.95) -> Prediction:
         """Each measurement as predicted from the earlier ones, its error included."""
         curve = self.prepared(curve)
-        moments = in_float64(_one_step, self, _bucketed(*curve.points.curve(0)))
-        mean, variance = map(curve.in_caller_order, moments)
-        return self.prediction(curve.time, mean, variance, level)
+        return self.prediction(curve.time, *self._one_step_moments(curve), level)
+
+    def _one_step_moments(self, curve: LightCurve) -> tuple[np.ndarray, np.ndarray]:
+        mean, variance = in_float64(_one_step, self, bucketed(curve.points))
+        return curve.in_caller_order(mean), curve.in_caller_order(variance)
 
     def residuals(self, curve: LightCurve) -> np.ndarray:
         """One-step errors over their standard deviations: unit white noise if the model holds."""
@@ -230,7 +214,11 @@ class Model(ABC):
 
     def forecast(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
         """The process, without measurement noise, at times from the curve's last one on."""
-        curve = self.prepared(curve)
+        return self.prediction(*self._moments_ahead(self.prepared(curve), time), level)
+
+    def _moments_ahead(
+        self, curve: LightCurve, time: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         time = curve.on_own_axis("time", time)
         last = curve.points.time[-1]
         if (time < last).any():
@@ -238,12 +226,11 @@ class Model(ABC):
                 f"forecast takes times from the last observation ({last}) on, not offsets; "
                 f"got {time.min()}"
             )
-        padded, horizon = _bucketed(*curve.points.curve(0)), to_bucket(time - last)
-        mean, variance = in_float64(_ahead, self, padded, horizon)
-        return self.prediction(time, mean[: len(time)], variance[: len(time)], level)
+        mean, variance = in_float64(_ahead, self, bucketed(curve.points), to_bucket(time - last))
+        return time, mean[..., : len(time)], variance[..., : len(time)]
 
     def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
-        """The process at any times given the whole curve. IAR, and CIAR with c = 1, have this."""
+        """The process at any times given the whole curve, if the model `interpolates`."""
         raise InputError(
             f"this {self.name} model cannot interpolate: its recursion changes when an unobserved "
             "time is inserted. Use forecast or predict"
@@ -275,8 +262,13 @@ def to_bucket(values: Any) -> Any:
     return namespace(values).pad(values, (0, size - len(values)))
 
 
-def _bucketed(time: Any, mag: Any, magerr: Any) -> Padded:
-    return Padded(to_bucket(time), to_bucket(mag), to_bucket(magerr), len(time))
+def _whole(points: Points) -> Padded:
+    return Padded(points.time, points.mag, points.magerr, len(points.time), points.second)
+
+
+def bucketed(points: Points) -> Padded:
+    """The flat arrays as one padded curve."""
+    return jax.tree.map(lambda x: to_bucket(x) if np.ndim(x) else x, _whole(points))
 
 
 def _errorless(data: LightCurve | Survey) -> Points:
@@ -307,4 +299,4 @@ def _draw(model: Model, seed: Array, padded: Padded, offsets: Array) -> Array:
     first = index == offsets[curve]
     per_point = jax.tree.map(lambda x: jnp.broadcast_to(x, len(offsets) - 1)[curve], model)
     rows = rows_of(padded)
-    return per_point.draw(key, jnp.where(first, 0, rows.gap), first, rows.variance)
+    return per_point.draw(key, rows._replace(gap=jnp.where(first, 0, rows.gap)), first)

@@ -1,6 +1,6 @@
 """IAR-Gamma: positive values whose law, given the previous value, is a gamma distribution."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import log, pi
 from typing import Any
 
@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.elementary import decayed, horner, logarithm
+from aits_jax.compute.elementary import horner, logarithm, special
 from aits_jax.compute.variates import gamma_randomness, gamma_variate
 from aits_jax.data.points import Points, flag
-from aits_jax.models.base import Model, Score
+from aits_jax.models.base import Score
+from aits_jax.models.conditional import ConditionalModel
 from aits_jax.models.series import Rows, Series
 
 NOT_POSITIVE = "IAR-Gamma needs values above zero; use IAR for data that can be zero or negative"
@@ -19,10 +20,11 @@ NOT_POSITIVE = "IAR-Gamma needs values above zero; use IAR for data that can be 
 # B(2k) / (2k (2k - 1)): from 8 upward these terms give ln Gamma to 1e-14.
 STIRLING = [1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156]
 SHIFT = 8
+LARGEST_PLAIN_SHAPE = 1e6  # the textbook density then loses at most 1e-9 to cancellation
 
 
 @dataclass(frozen=True, eq=False)
-class IARGamma(Model):
+class IARGamma(ConditionalModel):
     """Each value has mean mu + phi^gap * previous, and variance sigma^2 (1 - phi^(2 gap)).
 
     `mu` is added at every step whatever the gap, so it is not the series' mean. The likelihood is
@@ -32,41 +34,29 @@ class IARGamma(Model):
     mu: Any = 1.0
 
     name = "IAR-Gamma"
-    uses_errors = False
-    conditioned_points = 1
     ranks_in_float32 = False
 
     @classmethod
     def usable(cls, points: Points) -> Points:
-        status = points.status.copy()
-        flag(status, points.mag_range[0] <= 0, NOT_POSITIVE)
-        return replace(points.without_errors(), status=status)
+        usable = super().usable(points)
+        flag(usable.status, points.mag_range[0] <= 0, NOT_POSITIVE)
+        return usable
 
-    def _moments(self, previous: Array, gap: Array) -> tuple[Array, Array]:
-        lost = decayed(gap * (1 / self.tau))
-        return self.mu + (1 - lost) * previous, self.sigma**2 * lost * (2 - lost)
+    def expected(self, previous: Any, kept: Any) -> Any:
+        return self.mu + kept * previous
 
-    def _sum_over_steps(self, series: Series, terms: Any, count: int) -> tuple[Array, ...]:
-        """Sums of `terms(value, mean, variance)` over every point but the first."""
-
-        def step(carry: tuple[Array, Any], row: Rows) -> tuple[Array, Any]:
-            previous, totals = carry
-            # Padding and the first row get harmless inputs, or their gradients would be NaN.
-            live = row.observed & (previous > 0)
-            value, gap = jnp.where(live, row.value, 1), jnp.where(live, row.gap, 1)
-            added = terms(value, *self._moments(previous, gap))
-            totals = tuple(t + jnp.where(live, a, 0) for t, a in zip(totals, added, strict=True))
-            return row.value, totals
-
-        start = jnp.zeros_like(series.rows.value[0]), (series.zero_like(self),) * count
-        return series._replace(rows=series.rows._replace(variance=None)).fold(step, start)[1]
+    def log_density(self, value: Any, mean: Any, variance: Any) -> Any:
+        shape, ratio = mean * mean / variance, value / mean
+        if isinstance(shape, np.ndarray) and shape.max() < LARGEST_PLAIN_SHAPE:
+            plain = shape * (np.log(shape * ratio) - ratio) - special().gammaln(shape)
+            return plain - np.log(value)
+        return _log_density(value, shape, ratio)
 
     def score(self, series: Series, fit_mean: bool = False) -> Score:
-        (total,) = self._sum_over_steps(series, lambda *step: (_log_density(*step),), 1)
-        rows, zero = series.rows, jnp.zeros_like(total)
+        score, rows = super().score(series), series.rows
         # Traced values cannot be refused at entry.
         positive = ((rows.value > 0) | ~rows.observed).all(0)
-        return Score(jnp.where(positive, total, jnp.nan), zero, zero)
+        return score._replace(value=jnp.where(positive, score.value, jnp.nan))
 
     def moment_estimates(self, series: Series) -> dict[str, Array]:
         """Weighted least squares for mu and sigma."""
@@ -80,16 +70,10 @@ class IARGamma(Model):
         scatter = (second - 2 * shift * first + shift**2 * weight) / (series.n_observed - 1)
         return {"mu": self.mu + shift, "sigma": self.sigma * jnp.sqrt(jnp.abs(scatter))}
 
-    def one_step(self, rows: Rows) -> tuple[Array, Array]:
-        return self._moments(jnp.roll(rows.value, 1).at[0].set(np.nan), rows.gap.at[0].set(np.nan))
-
-    def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
-        return self._moments(rows.value[rows.observed.sum() - 1], horizon)
-
-    def draw(self, key: Array, gap: Array, first: Array, variance: Array) -> Array:
+    def draw(self, key: Array, rows: Rows, first: Array) -> Array:
         def step(previous: Array, row: Any) -> tuple[Array, Array]:
             model, randomness, gap, first = row
-            mean, variance = model._moments(previous, jnp.where(gap > 0, gap, 1))
+            mean, variance = model.moments(previous, Rows(jnp.where(gap > 0, gap, 1), None))
             # The published first value, Gamma(1, 1), in units of mu.
             mean = jnp.where(first, model.mu, mean)
             variance = jnp.where(first, model.mu**2, variance)
@@ -97,37 +81,35 @@ class IARGamma(Model):
             value = jnp.maximum(value, 1e-300)  # a tiny shape can underflow
             return value, value
 
-        return lax.scan(step, jnp.ones(()), (self, gamma_randomness(key, len(gap)), gap, first))[1]
+        randomness = gamma_randomness(key, len(first))
+        return lax.scan(step, jnp.ones(()), (self, randomness, rows.gap, first))[1]
 
-    @staticmethod
-    def quantile(probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
-        from scipy.special import gammaincinv  # a slow import that only this needs
-
+    def quantile(self, probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
         shape = (mean / np.where(std > 0, std, 1)) ** 2
-        return np.where(std > 0, gammaincinv(shape, probability) * mean / shape, mean)
+        return np.where(std > 0, special().gammaincinv(shape, probability) * mean / shape, mean)
 
 
-def _log_density(value: Array, mean: Array, variance: Array) -> Array:
+def _log_density(value: Any, shape: Any, ratio: Any) -> Any:
     """The gamma log density, with Stirling's series cancelled by hand: small gaps mean huge shapes.
 
     With shape k, z = value / mean and any whole n >= 0, it is
     k (ln z - z + 1) - ln value - ln(2 pi) / 2 - stirling(k + n)
     + n + ln(k (k + 1) ... (k + n - 1)) + k ln k - (k + n - 1/2) ln(k + n).
     """
-    shape, ratio = mean * mean / variance, value / mean
+    xp = shape.__array_namespace__()
     small = shape < SHIFT
-    low = jnp.where(small, shape, 1)
-    raised = jnp.where(small, shape + SHIFT, shape)
+    low = xp.where(small, shape, 1)
+    raised = xp.where(small, shape + SHIFT, shape)
     # The rising product, each factor over k + n. That takes n ln(k + n) from the last term.
     inverse = 1 / raised
     rising = low * inverse
     for step in range(1, SHIFT):
         rising *= (low + step) * inverse
-    rising = jnp.where(small, rising, 1)
+    rising = xp.where(small, rising, 1)
     return (
-        shape * (logarithm(ratio * jnp.where(small, low * inverse, 1)) - (ratio - 1))
-        + logarithm(rising * jnp.sqrt(raised) / value)
+        shape * (logarithm(ratio * xp.where(small, low * inverse, 1)) - (ratio - 1))
+        + logarithm(rising * xp.sqrt(raised) / value)
         - horner(STIRLING, inverse * inverse) * inverse
-        + jnp.where(small, SHIFT, 0)
+        + xp.where(small, SHIFT, 0)
         - log(2 * pi) / 2
     )

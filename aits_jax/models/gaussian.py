@@ -1,7 +1,7 @@
 """IAR and CIAR: Gaussian state-space models, with measurement errors as observation noise."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import log, pi
 from statistics import NormalDist
 from typing import Any, Self
@@ -11,14 +11,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.elementary import cos_sin, decayed, logarithm, split_exponent
+from aits_jax.compute.batching import Padded
+from aits_jax.compute.elementary import cos_sin, decay, logarithm, split_exponent
 from aits_jax.data.curve import LightCurve
+from aits_jax.data.points import Points
 from aits_jax.errors import InputError
 from aits_jax.models import kalman
-from aits_jax.models.base import Model, Score, namespace, to_bucket
+from aits_jax.models.base import Model, Score, bucketed, namespace, to_bucket
 from aits_jax.models.kalman import Belief, Innovation, Transition, Vector
 from aits_jax.models.prediction import Prediction
-from aits_jax.models.series import Rows, Series
+from aits_jax.models.series import Rows, Series, rows_of
 from aits_jax.models.tracing import in_float64
 
 
@@ -29,6 +31,8 @@ class GaussianModel(Model):
     mean: Any = 0.0
     jitter: Any = field(default=0.0, kw_only=True)
 
+    solves_mean = True
+
     @abstractmethod
     def variances(self) -> Vector:
         """The variance of each part of the state at the first time."""
@@ -36,6 +40,20 @@ class GaussianModel(Model):
     @abstractmethod
     def transition(self, gap: Array) -> Transition:
         """How the state moves across a gap."""
+
+    def shared_variance(self) -> Any:
+        """The covariance of two parts at the first time, unless they are independent."""
+        return None
+
+    def _move(self, row: Rows) -> Transition:
+        """The transition into a row, which must leave the part that the row observes first."""
+        return self.transition(row.gap)
+
+    def _mean_and_jitter(self, row: Rows) -> tuple[Any, Any]:
+        return self.mean, self.jitter
+
+    def _initial(self, columns: int, zero: Array) -> Belief:
+        return kalman.initial_belief(self.variances(), self.shared_variance(), columns, zero)
 
     @property
     def interpolates(self) -> bool:
@@ -51,15 +69,14 @@ class GaussianModel(Model):
 
     def _observe(self, belief: Belief, row: Rows) -> tuple[Belief, Innovation]:
         # A second column of ones gives the mean in closed form, by generalised least squares.
-        values = (row.value - self.mean, 1.0)[: len(belief.means)]
-        return kalman.correct(belief, values, row.variance + self.jitter**2, row.observed)
+        mean, jitter = self._mean_and_jitter(row)
+        values = (row.value - mean, 1.0)[: len(belief.means)]
+        return kalman.correct(belief, values, row.variance + jitter**2, row.observed)
 
     def score(self, series: Series, fit_mean: bool = False) -> Score:
         def step(carry: tuple[Belief, Array, Vector], row: Rows) -> tuple[Belief, Array, Vector]:
             belief, product, totals = carry
-            belief, innovation = self._observe(
-                kalman.predict(belief, self.transition(row.gap)), row
-            )
+            belief, innovation = self._observe(kalman.predict(belief, self._move(row)), row)
             error, weight = innovation.errors[0], innovation.weight
             # One logarithm of a running product serves for a logarithm at every point.
             product, exponent = split_exponent(jnp.where(row.observed, product * weight, product))
@@ -69,7 +86,7 @@ class GaussianModel(Model):
             return belief, product, tuple(a + b for a, b in zip(totals, terms, strict=True))
 
         zero = series.zero_like(self)
-        belief = kalman.initial_belief(self.variances(), 1 + fit_mean, zero)
+        belief = self._initial(1 + fit_mean, zero)
         _, product, totals = series.fold(step, (belief, zero + 1, (zero,) * (1 + 2 * fit_mean)))
         deviance, *sums = totals
         value = -(deviance - logarithm(product) + log(2 * pi) * series.n_observed) / 2
@@ -78,74 +95,78 @@ class GaussianModel(Model):
         cross, precision = sums
         return Score(value + cross**2 / (2 * precision), cross / precision, 1 / precision)
 
-    def _filter(self, rows: Rows) -> tuple[Belief, tuple[Belief, Innovation, Transition]]:
+    def filter(self, rows: Rows) -> tuple[Belief, tuple[Belief, Innovation, Transition]]:
         """The final belief about one curve, and the record of every step."""
 
         def step(belief: Belief, row: Rows) -> tuple[Belief, Any]:
-            transition = self.transition(row.gap)
+            transition = self._move(row)
             predicted = kalman.predict(belief, transition)
             belief, innovation = self._observe(predicted, row)
             return belief, (predicted, innovation, transition)
 
-        return lax.scan(step, kalman.initial_belief(self.variances(), 1, jnp.zeros(())), rows)
+        return lax.scan(step, self._initial(1, jnp.zeros(())), rows)
 
     def one_step(self, rows: Rows) -> tuple[Array, Array]:
-        predicted, innovations, _ = self._filter(rows)[1]
-        return self.mean + predicted.means[0][0], innovations.variance
+        predicted, innovations, _ = self.filter(rows)[1]
+        return self._mean_and_jitter(rows)[0] + predicted.means[0][0], innovations.variance
 
     def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
-        belief = kalman.predict(self._filter(rows)[0], self.transition(horizon))
+        belief = kalman.predict(self.filter(rows)[0], self.transition(horizon))
         return self.mean + belief.means[0][0], belief.covariance[0][0]
 
     def smoothed(self, rows: Rows) -> tuple[Array, Array]:
         """Mean and variance of the process at each row, given all the observed rows."""
-        mean, variance = kalman.smooth(*self._filter(rows)[1])
-        return self.mean + mean, variance
+        mean, variance = kalman.smooth(*self.filter(rows)[1])
+        return self._mean_and_jitter(rows)[0] + mean, variance
 
-    def draw(self, key: Array, gap: Array, first: Array, variance: Array) -> Array:
-        matrix, noise = self.transition(gap)
-        normals = jax.random.normal(key, (len(gap), len(noise) + 1)).T
-        # The floor keeps the square roots' derivatives finite at zero gaps and without noise.
-        shocks = tuple(
-            normal * jnp.sqrt(jnp.where(first, whole, part) + 1e-300)
-            for normal, whole, part in zip(normals[1:], self.variances(), noise, strict=True)
-        )
+    def draw(self, key: Array, rows: Rows, first: Array) -> Array:
+        # After so long a gap the state has forgotten the curve before, and is drawn afresh.
+        gap = jnp.where(first, lax.stop_gradient(100 * self.tau), rows.gap)
+        matrix, noise, shared = self._move(rows._replace(gap=gap))
+        white, *normals = jax.random.normal(key, (len(gap), len(noise) + 1)).T
+        shocks = [normal * _root(part) for normal, part in zip(normals, noise, strict=True)]
+        if shared is not None:
+            slope = shared / jnp.where(noise[0] > 0, noise[0], 1)
+            shocks[1] = slope * shocks[0] + normals[1] * _root(noise[1] - slope * shared)
+        mean, jitter = self._mean_and_jitter(rows)
+        process = kalman.propagate(matrix, tuple(shocks))[0]
+        return mean + process + white * _root(rows.variance + jitter**2)
 
-        def step(state: Vector, row: Any) -> tuple[Vector, Array]:
-            matrix, shocks, first = row
-            state = tuple(
-                jnp.where(first, 0, kalman.dot(line, state)) + shock
-                for line, shock in zip(matrix, shocks, strict=True)
-            )
-            return state, state[0]
-
-        process = lax.scan(step, (jnp.zeros(()),) * len(noise), (matrix, shocks, first))[1]
-        return self.mean + process + normals[0] * jnp.sqrt(variance + self.jitter**2 + 1e-300)
-
-    @staticmethod
-    def quantile(probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
+    def quantile(self, probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
         return mean + NormalDist().inv_cdf(probability) * std
 
     def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
         if not self.interpolates:
             return super().interpolate(curve, time, level)
-        known, mag, magerr = self.prepared(curve).points.curve(0)
-        time = curve.on_own_axis("time", time)
-        merged = np.concatenate([known, time])
-        order = np.argsort(merged, kind="stable")
+        points, time = self.prepared(curve).points, curve.on_own_axis("time", time)
+        return self.prediction(time, *self._smoothed_at(points, time), level)
+
+    def _smoothed_at(
+        self, known: Points, time: np.ndarray, second: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and variance at each time, which joins the curve as an unobserved row."""
+        order = np.argsort(np.concatenate([known.time, time]), kind="stable")
         blank = np.zeros(len(time))
-        columns = (
-            np.diff(merged[order], prepend=merged.min()),
-            np.concatenate([mag, blank])[order],
-            np.concatenate([magerr**2, blank])[order],
-            order < len(known),
-        )
-        mean, variance = in_float64(_smoothed, self, Rows(*map(to_bucket, columns)))
-        asked = np.argsort(order)[len(known) :]
-        return self.prediction(time, mean[asked], variance[asked], level)
+        added = {"time": time, "mag": blank, "magerr": blank, "second": second}
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(known, name), column])[order]
+            for name, column in added.items()
+            if column is not None
+        }
+        observed = to_bucket(order < len(known.time))
+        mean, variance = in_float64(_smoothed, self, bucketed(replace(known, **columns)), observed)
+        asked = np.argsort(order)[len(known.time) :]
+        return mean[asked], variance[asked]
 
 
-_smoothed = jax.jit(GaussianModel.smoothed)
+def _root(variance: Array) -> Array:
+    """The floor keeps the derivative finite at zero gaps and without noise."""
+    return jnp.sqrt(jnp.maximum(variance, 1e-300))
+
+
+@jax.jit
+def _smoothed(model: GaussianModel, padded: Padded, observed: Array) -> tuple[Array, Array]:
+    return model.smoothed(rows_of(padded)._replace(observed=observed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,30 +182,32 @@ class IAR(GaussianModel):
         return (self.sigma**2,)
 
     def transition(self, gap: Array) -> Transition:
-        lost = decayed(gap * (1 / self.tau))
-        return Transition(((1 - lost,),), (self.sigma**2 * lost * (2 - lost),))
+        kept, lost = decay(gap * (1 / self.tau))
+        return Transition(((kept,),), (self.sigma**2 * lost * (2 - lost),))
 
 
 @dataclass(frozen=True, eq=False)
-class CIAR(GaussianModel):
-    """The complex IAR: with c = 1, covariance sigma^2 exp(-lag / tau) cos(2 pi frequency lag).
-
-    `c` is the variance of the hidden part's noise relative to the observed part's.
-    """
+class RotatingModel(GaussianModel):
+    """A two-part state that turns by `frequency` cycles a day as it decays."""
 
     frequency: Any = 0.0
-    c: Any = 1.0
-
-    name = "CIAR"
 
     @classmethod
     def from_phi(cls, phi: Any, phi_i: Any = 0.0, **others: Any) -> Self:
-        """From a complex phi, or its real and imaginary parts. The latter's sign has no effect."""
+        """From a complex phi, or its real and imaginary parts."""
         if "frequency" in others:
             raise InputError("phi sets both tau and frequency; give phi or those two, not both")
         xp = namespace(phi, phi_i)
         phi = xp.asarray(phi) + 1j * xp.asarray(phi_i)
-        return super().from_phi(abs(phi), frequency=abs(xp.angle(phi)) / (2 * pi), **others)
+        # One band cannot show which way the state turns.
+        angle = xp.angle(phi) if cls.n_bands > 1 else abs(xp.angle(phi))
+        return super().from_phi(abs(phi), frequency=angle / (2 * pi), **others)
+
+    def _spiral(self, gap: Array) -> tuple[Array, Array, Array]:
+        """The real and imaginary parts of phi^gap, and 1 - |phi|^(2 gap)."""
+        kept, lost = decay(gap * (1 / self.tau))
+        cos, sin = cos_sin(gap * self.frequency)
+        return kept * cos, kept * sin, lost * (2 - lost)
 
     @property
     def phi_r(self) -> Any:
@@ -201,13 +224,24 @@ class CIAR(GaussianModel):
             "phi_i": (imaginary, {"tau": imaginary / self.tau**2, "frequency": 2 * pi * real}),
         }
 
+
+@dataclass(frozen=True, eq=False)
+class CIAR(RotatingModel):
+    """The complex IAR: with c = 1, covariance sigma^2 exp(-lag / tau) cos(2 pi frequency lag).
+
+    `c` is the variance of the hidden part's noise relative to the observed part's.
+    """
+
+    c: Any = 1.0
+
+    name = "CIAR"
+
     def variances(self) -> Vector:
         return self.sigma**2, self.c * self.sigma**2
 
     def transition(self, gap: Array) -> Transition:
-        lost = decayed(gap * (1 / self.tau))
-        cos, sin = ((1 - lost) * part for part in cos_sin(gap * self.frequency))
-        noise = tuple(variance * lost * (2 - lost) for variance in self.variances())
+        cos, sin, renewed = self._spiral(gap)
+        noise = tuple(variance * renewed for variance in self.variances())
         return Transition(((cos, -sin), (sin, cos)), noise)
 
     @property

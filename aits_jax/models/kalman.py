@@ -18,10 +18,14 @@ Matrix = tuple[Vector, ...]
 
 
 class Transition(NamedTuple):
-    """Across one gap: state <- matrix @ state + independent noise with these variances."""
+    """Across one gap: state <- matrix @ state + noise with these variances.
+
+    `shared` is the covariance of a two-part state's noise, unless its parts are independent.
+    """
 
     matrix: Matrix
     noise: Vector
+    shared: Any = None
 
 
 class Belief(NamedTuple):
@@ -43,9 +47,10 @@ def dot(left: Iterable[Any], right: Iterable[Any]) -> Any:
     return reduce(add, (a * b for a, b in zip(left, right, strict=True)))
 
 
-def initial_belief(variances: Vector, columns: int, zero: Array) -> Belief:
-    """Mean zero and a diagonal covariance, every entry shaped like `zero`."""
-    covariance = tuple((*[zero] * i, zero + variance) for i, variance in enumerate(variances))
+def initial_belief(variances: Vector, shared: Any, columns: int, zero: Array) -> Belief:
+    """Mean zero and a covariance given as a `Transition`'s, every entry shaped like `zero`."""
+    between = zero if shared is None else zero + shared
+    covariance = tuple((*[between] * i, zero + variance) for i, variance in enumerate(variances))
     return Belief(((zero,) * len(variances),) * columns, covariance)
 
 
@@ -58,6 +63,8 @@ def predict(belief: Belief, transition: Transition) -> Belief:
         (*(dot(left[i], matrix[j]) for j in range(i)), dot(left[i], matrix[i]) + noise)
         for i, noise in enumerate(transition.noise)
     )
+    if transition.shared is not None:
+        covariance = covariance[0], (covariance[1][0] + transition.shared, covariance[1][1])
     return Belief(tuple(tuple(dot(row, m) for row in matrix) for m in belief.means), covariance)
 
 
@@ -80,6 +87,16 @@ def correct(
         for i, row in enumerate(belief.covariance)
     )
     return Belief(means, covariance), Innovation(errors, variance, weight)
+
+
+def propagate(matrices: Matrix, shocks: Vector) -> Vector:
+    """Each row's state, from state <- matrix @ state + shock and a start at zero."""
+
+    def step(state: Vector, row: tuple[Matrix, Vector]) -> tuple[Vector, Vector]:
+        state = tuple(dot(line, state) + shock for line, shock in zip(*row, strict=True))
+        return state, state
+
+    return lax.scan(step, (jnp.zeros(()),) * len(shocks), (matrices, shocks))[1]
 
 
 def smooth(

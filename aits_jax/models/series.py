@@ -15,12 +15,18 @@ Carry = TypeVar("Carry")
 
 
 class Rows(NamedTuple):
-    """Arrays with time on the leading axis, or one row of them. The first gap is zero."""
+    """Arrays with time on the leading axis, or one row of them. The first gap is zero.
+
+    Two bands are interleaved: `second` marks the second's rows, and `switched` each row whose band
+    is not that of the row before.
+    """
 
     gap: Any
     value: Any
-    variance: Any
-    observed: Any
+    variance: Any = None
+    observed: Any = None
+    second: Any = None
+    switched: Any = None
 
 
 class Series(NamedTuple):
@@ -46,7 +52,7 @@ class Series(NamedTuple):
 
     def astype(self, dtype: type) -> "Series":
         gap, value, variance = (column.astype(dtype) for column in self.rows[:3])
-        return self._replace(rows=Rows(gap, value, variance, self.rows.observed))
+        return self._replace(rows=self.rows._replace(gap=gap, value=value, variance=variance))
 
 
 def rows_of(padded: Padded) -> Rows:
@@ -56,4 +62,8 @@ def rows_of(padded: Padded) -> Rows:
     observed = index < padded.counts
     columns = jnp.diff(time, axis=0, prepend=time[:1]), padded.mag, padded.magerr**2
     gap, value, variance = (jnp.where(observed, column, 0) for column in columns)
-    return Rows(gap, value, variance, observed)
+    if padded.second is None:
+        return Rows(gap, value, variance, observed)
+    second = observed & (padded.second > 0)
+    before = jnp.concatenate([jnp.zeros_like(second[:1]), second[:-1]])
+    return Rows(gap, value, variance, observed, second, second != before)

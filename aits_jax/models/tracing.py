@@ -12,6 +12,7 @@ import numpy as np
 
 from aits_jax.compute.precision import float64, is_float64
 from aits_jax.data.curve import LightCurve
+from aits_jax.data.pairs import BandPair
 from aits_jax.data.points import OK, Points
 from aits_jax.errors import InputError
 
@@ -47,7 +48,7 @@ def in_float64(function: Callable[..., Any], *arguments: Any) -> Any:
     return result
 
 
-_ARRAYS = ("time", "mag", "magerr", "rows", "offsets", "n_dropped")
+_ARRAYS = ("time", "mag", "magerr", "rows", "offsets", "n_dropped", "second")
 
 
 def _flatten(curve: LightCurve) -> tuple[list[Any], tuple[Any, Any]]:
@@ -61,3 +62,8 @@ def _unflatten(labels: tuple[Any, Any], arrays: Any) -> LightCurve:
 
 
 jax.tree_util.register_pytree_node(LightCurve, _flatten, _unflatten)
+jax.tree_util.register_pytree_node(
+    BandPair,
+    lambda pair: ((pair.first, pair.second, pair.interleaved), None),
+    lambda _, curves: BandPair.from_parts(*curves),
+)

@@ -1,11 +1,15 @@
 """One panel per kind of result. Each takes optional axes and returns them."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from aits_jax.data.curve import LightCurve
+from aits_jax.data.pairs import BandPair
 from aits_jax.errors import InputError
 from aits_jax.inference.result import Fit
+from aits_jax.models.prediction import Prediction
 from aits_jax.spectra.folding import Fold
 from aits_jax.spectra.harmonics import HarmonicFit
 from aits_jax.spectra.periodograms import Periodogram
@@ -20,7 +24,7 @@ def plot_curve(curve: LightCurve, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     offset = _time_offset(curve)
     _points(ax, curve, curve.time - offset)
-    ax.set_xlabel(f"time \N{MINUS SIGN} {offset:.0f} (d)" if offset else "time (d)")
+    _label_time(ax, offset)
     _title(ax, curve)
     return ax
 
@@ -67,27 +71,47 @@ def plot_periodogram(periodogram: Periodogram, ax: Axes | None = None) -> Axes:
 
 def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
     """The process with its 95% band or, if it cannot be interpolated, one-step predictions."""
-    curve, offset = fit.curve, _time_offset(fit.curve)
-    ax = plot_curve(curve, ax)
-    known = curve.points.time
+    ax, is_pair = _axes(ax), isinstance(fit.curve, BandPair)
+    whole = fit.curve.interleaved if is_pair else fit.curve
+    known, offset = whole.points.time, _time_offset(whole)
     if fit.model.interpolates:
-        time = np.union1d(
-            np.linspace(known[0], known[-1], 2 * MOST_VERTICES), known[:MOST_VERTICES]
-        )
-        shown, label = fit.interpolate(time), "process"
+        even = np.linspace(known[0], known[-1], 2 * MOST_VERTICES)
+        shown: Any = fit.interpolate(np.union1d(even, known[:MOST_VERTICES]))
     else:
-        shown, label = fit.predict(), "one-step prediction"
-    order = np.argsort(shown.time)
-    time = shown.time[order] - offset
-    ax.plot(time, shown.mean[order], color=MODEL, linewidth=0.9, label=label)
-    lower, upper = shown.lower[order], shown.upper[order]
-    ax.fill_between(time, lower, upper, color=MODEL, alpha=0.18, linewidth=0, label="95% interval")
-    ax.legend(fontsize="small", ncols=2, loc="best")
+        shown = fit.predict()
+    if is_pair:
+        for curve, prediction, colour, default in zip(
+            fit.curve, shown, (SPECTRUM, MODEL), ("first band", "second band"), strict=True
+        ):
+            _points(ax, curve, curve.time - offset, colour)
+            _prediction(ax, prediction, offset, colour, curve.band or default, None)
+    else:
+        _points(ax, whole, whole.time - offset)
+        label = "process" if fit.model.interpolates else "one-step prediction"
+        _prediction(ax, shown, offset, MODEL, label, "95% interval")
+    for text in ax.legend(fontsize="small", ncols=2, loc="best").get_texts():
+        text.set_parse_math(False)
     title = f"{fit.model.name} with \N{GREEK SMALL LETTER TAU} = {fit.tau:.3g} d"
     if "frequency" in fit.values:
         title += f", {fit.frequency:.4g} per day"
-    _title(ax, curve, title)
+    if is_pair:
+        title += f", \N{GREEK SMALL LETTER RHO} = {fit.rho:.2f}"
+    _label_time(ax, offset)
+    _title(ax, whole, title)
     return ax
+
+
+def _prediction(
+    ax: Axes, shown: Prediction, offset: float, colour: str, label: str, band_label: str | None
+) -> None:
+    order = np.argsort(shown.time)
+    time, lower, upper = shown.time[order] - offset, shown.lower[order], shown.upper[order]
+    ax.plot(time, shown.mean[order], color=colour, linewidth=0.9, label=label)
+    ax.fill_between(time, lower, upper, color=colour, alpha=0.18, linewidth=0, label=band_label)
+
+
+def _label_time(ax: Axes, offset: float) -> None:
+    ax.set_xlabel(f"time \N{MINUS SIGN} {offset:.0f} (d)" if offset else "time (d)")
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -98,9 +122,9 @@ def _axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def _points(ax: Axes, curve: LightCurve, x: np.ndarray) -> None:
-    style = {"ecolor": DATA + "55", "elinewidth": 0.7, "rasterized": len(curve) > 5000}
-    ax.errorbar(x, curve.mag, curve.magerr, fmt=".", color=DATA, markersize=4, **style)  # type: ignore[arg-type]
+def _points(ax: Axes, curve: LightCurve, x: np.ndarray, colour: str = DATA) -> None:
+    style = {"ecolor": colour + "55", "elinewidth": 0.7, "rasterized": len(curve) > 5000}
+    ax.errorbar(x, curve.mag, curve.magerr, fmt=".", color=colour, markersize=4, **style)  # type: ignore[arg-type]
     unit = f" ({curve.unit})" if curve.unit is not None and str(curve.unit) else ""
     ax.set_ylabel(f"flux{unit}" if curve.photometry.is_flux else "magnitude", parse_math=False)
     ax.yaxis.set_inverted(not curve.photometry.is_flux)

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.elementary import cos_sin, decayed
+from aits_jax.compute.elementary import cos_sin, decay
 from aits_jax.compute.kernels import Kernel
 from aits_jax.compute.trig_sums import Tile, empty_grid, spread, transform, trig_sums
 
@@ -47,7 +47,7 @@ def _pairs(curve: Curve, block: Array, size: int) -> tuple[Array, Array]:
         for column in (curve.time, curve.value)
     )
     window = HAMMING[0] + HAMMING[1] * cos_sin(lag / (2 * curve.span))[0]
-    centred = 1 - decayed(difference**2 / 2) - curve.potential
+    centred = decay(difference**2 / 2)[0] - curve.potential
     return lag, jnp.where(later < curve.count, 2 * centred * window, 0)
 
 
@@ -107,7 +107,7 @@ def ckp_factored(curves: Curve, first: Array, step: Array, *, width: int) -> Arr
 
         def add_bump(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
             height = (BUMP_SPACING * np.sqrt(2 / np.pi)) ** 0.5
-            bump = real * height * (1 - decayed((curve.value - index * BUMP_SPACING) ** 2))
+            bump = real * height * decay((curve.value - index * BUMP_SPACING) ** 2)[0]
             mean = bump.sum() / curve.count
             return state[0] + quadratic(bump - mean), state[1] + mean * (bump - mean)
 
@@ -123,7 +123,7 @@ def ckp_direct(curve: Curve, sigma_t: Array, frequency: Array, *, block: int = 2
     def add_block(index: Array, total: Array) -> Array:
         lag, weight = _pairs(curve, index, block)
         sin = cos_sin(lag[:, None] * frequency / 2)[1]
-        return total + weight @ (1 - decayed(2 * (sin / sigma_t) ** 2))
+        return total + weight @ decay(2 * (sin / sigma_t) ** 2)[0]
 
     start = jnp.full(len(frequency), _diagonal(curve))
     return lax.fori_loop(0, _n_blocks(curve, block), add_block, start)

@@ -1,0 +1,158 @@
+"""BIAR: two bands as the two parts of one rotating state."""
+
+from dataclasses import dataclass, field, replace
+from math import pi
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.pairs import BandPair, as_pair, pair_survey
+from aits_jax.data.survey import Survey
+from aits_jax.errors import InputError
+from aits_jax.models import kalman
+from aits_jax.models.base import namespace
+from aits_jax.models.gaussian import RotatingModel
+from aits_jax.models.kalman import Transition, Vector
+from aits_jax.models.series import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class BIAR(RotatingModel):
+    """The bivariate IAR. `rho` is the correlation of the shocks that drive the two bands.
+
+    At a positive `frequency` the first band leads the second. Parameters that end in `_2` are the
+    second band's. Each verb takes a `BandPair` or two curves, and answers for each band.
+    """
+
+    rho: Any = 0.0
+    sigma_2: Any = 1.0
+    mean_2: Any = 0.0
+    jitter_2: Any = field(default=0.0, kw_only=True)
+
+    name = "BIAR"
+    n_bands = 2
+    solves_mean = False
+    scales_bands_apart = True
+
+    def derived(self) -> dict[str, tuple[Any, dict[str, Any]]]:
+        return super().derived() | {"sf_inf_2": (2**0.5 * self.sigma_2, {"sigma_2": 2**0.5})}
+
+    def _stationary(self) -> tuple[Any, Any, Any, Any]:
+        """The Lyapunov equation's solution for unit shocks, and each band's scale of its part.
+
+        The covariance is [[1 - tilt, shared], [shared, 1 + tilt]].
+        """
+        turn = 2 * pi * self.frequency * self.tau
+        shared = self.rho / (1 + turn * turn)
+        tilt = shared * turn
+        return tilt, shared, self.sigma * (1 - tilt) ** -0.5, self.sigma_2 * (1 + tilt) ** -0.5
+
+    def variances(self) -> Vector:
+        return self.sigma**2, self.sigma_2**2
+
+    def shared_variance(self) -> Any:
+        _, shared, scale, scale_2 = self._stationary()
+        return shared * scale * scale_2
+
+    def transition(self, gap: Array) -> Transition:
+        """The noise is P - F P F', expanded so that nothing cancels at short gaps."""
+        tilt, shared, scale, scale_2 = self._stationary()
+        cos, sin, renewed = self._spiral(gap)
+        real, imaginary = renewed + 2 * sin * sin, 2 * cos * sin
+        uneven = shared * imaginary - tilt * real
+        return Transition(
+            ((cos, -sin * (scale / scale_2)), (sin * (scale_2 / scale), cos)),
+            (scale**2 * (renewed + uneven), scale_2**2 * (renewed - uneven)),
+            scale * scale_2 * (shared * real + tilt * imaginary),
+        )
+
+    def _move(self, row: Rows) -> Transition:
+        matrix, noise, shared = self.transition(row.gap)
+        # The state arrives with the previous row's band first, and leaves with this row's.
+        top, bottom = (_swapped(row.second != row.switched, line) for line in matrix)
+        left, right = (_swapped(row.second, column) for column in zip(top, bottom, strict=True))
+        return Transition(tuple(zip(left, right, strict=True)), _swapped(row.second, noise), shared)
+
+    def _mean_and_jitter(self, row: Rows) -> tuple[Any, Any]:
+        return (
+            jnp.where(row.second, self.mean_2, self.mean),
+            jnp.where(row.second, self.jitter_2, self.jitter),
+        )
+
+    def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
+        second = np.array([[False], [True]])
+        asked = Rows(horizon, None, second=second, switched=second != rows.second[-1])
+        belief = kalman.predict(self.filter(rows)[0], self._move(asked))
+        return self._mean_and_jitter(asked)[0] + belief.means[0][0], belief.covariance[0][0]
+
+    # The user's verbs, which interleave the bands and part them again.
+
+    def prepared(self, curve: Any) -> LightCurve:
+        return super().prepared(as_pair(curve).interleaved)
+
+    def log_likelihood(self, curve: Any, trend: Any = None) -> Any:
+        """As for one band, but `trend` has one array per band, and a Survey a value per object."""
+        if isinstance(curve, Survey):
+            return super().log_likelihood(pair_survey(curve)[0], trend)
+        pair = as_pair(curve)
+        if trend is not None:
+            if [np.shape(part) for part in trend] != [(len(band),) for band in pair]:
+                raise InputError("trend must be two arrays, each as long as its band")
+            trend = namespace(trend).concatenate(trend)
+        return super().log_likelihood(pair, trend)
+
+    def simulate(self, time: Any, magerr: Any = None, *, seed: Any = None) -> Any:
+        """A BandPair, drawn at one array of times or at a tuple of two; `magerr` likewise.
+
+        Given two curves or a Survey of two bands, it redraws their values.
+        """
+        if isinstance(time, Survey):
+            paired, source = pair_survey(time, tolerance=0)
+            mag = np.empty_like(time.mag)
+            mag[source] = super().simulate(paired, magerr, seed=seed).mag
+            return time.with_points(replace(time.points, mag=mag))
+        first, second = map(self._template, _per_band(time), _per_band(magerr))
+        pair = BandPair(first, second, tolerance=0)
+        return pair.with_values(super().simulate(pair.interleaved, seed=seed).mag)
+
+    def predict(self, curve: Any, level: float = 0.95) -> Any:
+        """Each measurement from all earlier ones, and the second band's from its partner too."""
+        pair = as_pair(curve)
+        moments = map(pair.split, self._one_step_moments(self.prepared(pair)))
+        return tuple(
+            self.prediction(band.time, mean, variance, level)
+            for band, mean, variance in zip(pair, *moments, strict=True)
+        )
+
+    def residuals(self, curve: Any) -> Any:
+        pair = as_pair(curve)
+        bands = zip(pair, self.predict(pair), strict=True)
+        return tuple((band.mag - predicted.mean) / predicted.std for band, predicted in bands)
+
+    def forecast(self, curve: Any, time: Any, level: float = 0.95) -> Any:
+        return self._per_band_predictions(*self._moments_ahead(self.prepared(curve), time), level)
+
+    def interpolate(self, curve: Any, time: Any, level: float = 0.95) -> Any:
+        both = self.prepared(curve)
+        time = both.on_own_axis("time", time)
+        second = np.repeat([False, True], len(time))
+        mean, variance = self._smoothed_at(both.points, np.tile(time, 2), second)
+        return self._per_band_predictions(time, mean.reshape(2, -1), variance.reshape(2, -1), level)
+
+    def _per_band_predictions(
+        self, time: np.ndarray, mean: np.ndarray, variance: np.ndarray, level: float
+    ) -> Any:
+        return tuple(self.prediction(time, mean[band], variance[band], level) for band in (0, 1))
+
+
+def _swapped(condition: Array, parts: Vector) -> Vector:
+    return jnp.where(condition, parts[1], parts[0]), jnp.where(condition, parts[0], parts[1])
+
+
+def _per_band(given: Any) -> tuple[Any, ...]:
+    is_list_of_two = isinstance(given, list) and len(given) == 2 and not np.isscalar(given[0])
+    is_pair = isinstance(given, BandPair) or (isinstance(given, tuple) and len(given) == 2)
+    return tuple(given) if is_pair or is_list_of_two else (given, given)

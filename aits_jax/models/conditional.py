@@ -1,0 +1,81 @@
+"""Models defined by the law of each value given the previous one, which need no filter."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from aits_jax.compute.elementary import decay
+from aits_jax.data.points import Points
+from aits_jax.models.base import Model, Score
+from aits_jax.models.series import Rows, Series
+
+
+@dataclass(frozen=True, eq=False)
+class ConditionalModel(Model):
+    """A subclass supplies `expected` and `log_density`. Both also work on NumPy arrays."""
+
+    uses_errors = False
+    conditioned_points = 1
+
+    @abstractmethod
+    def expected(self, previous: Any, kept: Any) -> Any:
+        """The mean of a value, given the previous one and phi^gap."""
+
+    @abstractmethod
+    def log_density(self, value: Any, mean: Any, variance: Any) -> Any:
+        """Without the part that `log_constant` gives."""
+
+    def log_constant(self) -> Any:
+        """The part of the log density that is the same at every step."""
+        return 0.0
+
+    def moments(self, previous: Any, row: Rows) -> tuple[Any, Any]:
+        kept, lost = decay(row.gap * (1 / self.tau))
+        return self.expected(previous, kept), self.sigma**2 * lost * (2 - lost)
+
+    @classmethod
+    def usable(cls, points: Points) -> Points:
+        return replace(points.without_errors(), status=points.status.copy())
+
+    def _sum_over_steps(
+        self, series: Series, terms: Callable[..., tuple[Array, ...]], count: int
+    ) -> tuple[Array, ...]:
+        """Sums of `terms(value, mean, variance)` over every point but the first."""
+
+        def step(carry: tuple[Array, Any], row: Rows) -> tuple[Array, Any]:
+            previous, totals = carry
+            # Padding and the first row get harmless inputs, or their gradients would be NaN.
+            live = row.observed & ~jnp.isnan(previous)
+            before, value, gap = (jnp.where(live, x, 1) for x in (previous, row.value, row.gap))
+            added = terms(value, *self.moments(before, row._replace(gap=gap)))
+            totals = tuple(t + jnp.where(live, a, 0) for t, a in zip(totals, added, strict=True))
+            return row.value, totals
+
+        rows = series.rows if self.uses_errors else series.rows._replace(variance=None)
+        start = jnp.full_like(rows.value[0], np.nan), (series.zero_like(self),) * count
+        return series._replace(rows=rows).fold(step, start)[1]
+
+    def score(self, series: Series, fit_mean: bool = False) -> Score:
+        (total,) = self._sum_over_steps(series, lambda *step: (self.log_density(*step),), 1)
+        zero = jnp.zeros_like(total)
+        return Score(total + (series.n_observed - 1) * self.log_constant(), zero, zero)
+
+    def plain_score(self, value: np.ndarray, later: Rows) -> float:
+        """`score` of one curve in NumPy, which answers before a call to JAX could.
+
+        `later` holds the rows after the first.
+        """
+        densities = self.log_density(value[1:], *self.moments(value[:-1], later))
+        return float(np.add.reduce(densities) + len(densities) * self.log_constant())
+
+    def one_step(self, rows: Rows) -> tuple[Array, Array]:
+        previous = jnp.roll(rows.value, 1).at[0].set(np.nan)
+        return self.moments(previous, rows._replace(gap=rows.gap.at[0].set(np.nan)))
+
+    def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
+        return self.moments(rows.value[rows.observed.sum() - 1], Rows(horizon, None))
