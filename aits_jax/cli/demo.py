@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import aits_jax as aits
-from aits_jax.cli.cache import keep_compilations
+from aits_jax.compute.cache import keep_compilations
 from aits_jax.errors import InputError
 
 STAR = "dmcep"

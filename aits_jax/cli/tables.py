@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 import aits_jax
-from aits_jax.cli.cache import keep_compilations
+from aits_jax.compute.cache import keep_compilations
 from aits_jax.data.points import OK
 from aits_jax.data.reading import find_files, read_survey
 from aits_jax.data.results import check_destination, write_results

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -46,6 +47,17 @@ def find_machine(device: DeviceLike = None) -> Machine:
     # Some workers pack the next chunks while the device runs another's.
     memory = (chosen.memory_stats() or {}).get("bytes_limit", 2**33)
     return Machine(chosen, is_cpu=False, chunk_bytes=memory // 8, workers=4)
+
+
+def call_on_cpu(kernel: Callable[..., Result], *arrays: Any, **static: Any) -> Result:
+    """One small call in float64. A GPU would take longer to start than the CPU takes to finish."""
+    with float64(), jax.default_device(_cpu()):
+        return kernel(*arrays, **static)
+
+
+@cache
+def _cpu() -> Any:
+    return jax.local_devices(backend="cpu")[0]
 
 
 def _cores() -> int:

@@ -5,6 +5,7 @@ from functools import cache, partial, wraps
 from typing import Any, TypeVar
 
 import jax
+import numpy as np
 from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
@@ -39,10 +40,10 @@ class Kernel:
 
     def __call__(self, *arrays: Any, **static: Any) -> Any:
         """The results as NumPy arrays, which keep float64 outside the float64 context."""
-        return jax.device_get(self.jitted(**static)(*arrays))
+        return jax.tree.map(np.asarray, self.jitted(**static)(*arrays))
 
 
-def _as_one_routine(loop: Callable[[Carry], Carry], carry: Carry) -> Carry:
+def as_one_routine(loop: Callable[[Carry], Carry], carry: Carry) -> Carry:
     """Run `loop`, having the CPU backend of JAX 0.10 compile it whole, as later ones do unasked.
 
     Otherwise each fused expression of each step goes through XLA's runtime, which doubles a
@@ -77,7 +78,7 @@ def sweep(
     steps = (used + stride - 1) // stride
     if stride > 1:
         return lax.fori_loop(0, steps, advance, carry)
-    return _as_one_routine(lambda carry: lax.fori_loop(0, steps, advance, carry), carry)
+    return as_one_routine(lambda carry: lax.fori_loop(0, steps, advance, carry), carry)
 
 
 def _row(array: Array, index: Array) -> Array:

@@ -3,6 +3,7 @@
 import secrets
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
+from statistics import NormalDist
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -116,13 +117,13 @@ class Model(ABC):
     def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
         """Mean and variance of the process at each horizon past the last row."""
 
-    @abstractmethod
     def draw(self, key: Array, rows: Rows, first: Array) -> Array:
         """Values for curves laid end to end. Parameters have one entry per point."""
+        raise NotImplementedError
 
-    @abstractmethod
     def quantile(self, probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
-        """A quantile of the predictive law with these moments."""
+        """A quantile of the predictive law with these moments; by default, a Gaussian's."""
+        return mean + NormalDist().inv_cdf(probability) * std
 
     def moment_estimates(self, series: Series) -> dict[str, Array]:
         """Quick estimates of other parameters given this tau, where the model has any."""

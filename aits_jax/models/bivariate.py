@@ -60,7 +60,7 @@ class BIAR(RotatingModel):
     def transition(self, gap: Array) -> Transition:
         """The noise is P - F P F', expanded so that nothing cancels at short gaps."""
         tilt, shared, scale, scale_2 = self._stationary()
-        cos, sin, renewed = self._spiral(gap)
+        cos, sin, renewed = self.spiral(gap)
         real, imaginary = renewed + 2 * sin * sin, 2 * cos * sin
         uneven = shared * imaginary - tilt * real
         return Transition(

@@ -132,9 +132,6 @@ class GaussianModel(Model):
         process = kalman.propagate(matrix, tuple(shocks))[0]
         return mean + process + white * _root(rows.variance + jitter**2)
 
-    def quantile(self, probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
-        return mean + NormalDist().inv_cdf(probability) * std
-
     def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
         if not self.interpolates:
             return super().interpolate(curve, time, level)
@@ -203,7 +200,7 @@ class RotatingModel(GaussianModel):
         angle = xp.angle(phi) if cls.n_bands > 1 else abs(xp.angle(phi))
         return super().from_phi(abs(phi), frequency=angle / (2 * pi), **others)
 
-    def _spiral(self, gap: Array) -> tuple[Array, Array, Array]:
+    def spiral(self, gap: Array) -> tuple[Array, Array, Array]:
         """The real and imaginary parts of phi^gap, and 1 - |phi|^(2 gap)."""
         kept, lost = decay(gap * (1 / self.tau))
         cos, sin = cos_sin(gap * self.frequency)
@@ -240,7 +237,7 @@ class CIAR(RotatingModel):
         return self.sigma**2, self.c * self.sigma**2
 
     def transition(self, gap: Array) -> Transition:
-        cos, sin, renewed = self._spiral(gap)
+        cos, sin, renewed = self.spiral(gap)
         noise = tuple(variance * renewed for variance in self.variances())
         return Transition(((cos, -sin), (sin, cos)), noise)
 

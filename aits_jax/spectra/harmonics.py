@@ -18,13 +18,19 @@ if TYPE_CHECKING:
 
 # A column that the sampling makes this nearly dependent on earlier ones is left out.
 RANK_TOLERANCE = 1e-9
+LARGEST_CONDITION = 1e7  # of normal equations that are solved as they stand
+POINTS_AT_ONCE = 2**16
 
 
-def design_matrix(elapsed: np.ndarray, frequency: float, harmonics: int) -> np.ndarray:
-    """Columns 1, t, then cos and sin of each harmonic."""
-    wave = np.exp(2j * np.pi * (elapsed * frequency % 1))
-    waves = np.cumprod(np.broadcast_to(wave[:, None], (len(wave), harmonics)), axis=1)
-    return np.column_stack([np.ones_like(elapsed), elapsed, waves.view(np.float64)])
+def design_matrix(elapsed: np.ndarray, frequency: Any, harmonics: int) -> np.ndarray:
+    """Columns 1, t, then cos and sin of each harmonic; a matrix for each frequency, if several."""
+    turns = np.multiply.outer(frequency, elapsed)
+    wave = np.exp(2j * np.pi * (turns - np.rint(turns)))
+    pairs = np.empty((*wave.shape, harmonics + 1), complex)
+    pairs[..., 0], pairs[..., 1] = 1 + 1j * elapsed, wave
+    for k in range(2, harmonics + 1):
+        pairs[..., k] = pairs[..., k - 1] * wave
+    return pairs.view(np.float64)
 
 
 def inverse_errors(magerr: np.ndarray) -> np.ndarray:
@@ -44,7 +50,33 @@ def least_squares(design: np.ndarray, values: np.ndarray, root_weight: np.ndarra
         ranks = [np.linalg.matrix_rank(weighted[:, :k], tolerance) if k else 0 for k in columns]
         kept = weighted * (np.diff(ranks) > 0)
         solution = np.linalg.lstsq(kept, values * root_weight, RANK_TOLERANCE)[0]
-    return solution * scale
+        scale *= kept.any(0)
+    return solution * scale * design.any(0)
+
+
+def detrended(elapsed: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Less the unweighted straight line."""
+    elapsed, values = elapsed - elapsed.mean(), values - values.mean()
+    return values - elapsed * (elapsed @ values / (elapsed @ elapsed or 1))
+
+
+def residuals_at(
+    elapsed: np.ndarray, values: np.ndarray, frequencies: np.ndarray, harmonics: int
+) -> np.ndarray:
+    """For each frequency, a row of what a constant and its harmonics leave, unweighted."""
+    size = len(values)
+    residuals, at_once = np.empty((len(frequencies), size)), max(POINTS_AT_ONCE // size, 1)
+    for start in range(0, len(frequencies), at_once):
+        design = design_matrix(elapsed, frequencies[start : start + at_once], harmonics)
+        design[..., 1] = 0
+        normal = design.mT @ design / size
+        normal[:, 1, 1] = 1
+        inverse = np.linalg.inv(normal + 1e-15 * np.eye(design.shape[-1]))
+        coefficients = inverse @ (values @ design / size)[..., None]
+        for index in np.flatnonzero(np.abs(inverse).max((1, 2)) > LARGEST_CONDITION):
+            coefficients[index, :, 0] = least_squares(design[index], values, np.ones(size))
+        residuals[start : start + at_once] = values - (design @ coefficients)[..., 0]
+    return residuals
 
 
 @dataclass(frozen=True, eq=False)

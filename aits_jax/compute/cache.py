@@ -1,4 +1,4 @@
-"""Compiled kernels kept between commands. The library itself changes no JAX setting."""
+"""Compiled kernels kept between runs of the command or of R. Importing changes no JAX setting."""
 
 import os
 from pathlib import Path

@@ -1,0 +1,96 @@
+"""Harmonic fits and folds."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aits_jax.compat import arguments
+from aits_jax.compat.results import RList
+from aits_jax.compute.elementary import special
+from aits_jax.errors import InputError
+from aits_jax.spectra.harmonics import detrended, least_squares
+
+
+def harmonicfit(
+    file: Any,
+    f1: Any,
+    nham: Any = 4,
+    weights: Any = None,
+    print: Any = False,
+    *,
+    remove_trend: Any = True,
+) -> RList:
+    """Remove a line, then fit a constant and `nham` harmonics of the frequency `f1`.
+
+    `weights` multiply the squared residuals. The result has the residuals `res`, their times `t`,
+    the adjusted `R2` and `MSE`.
+    """
+    time, y = arguments.table("file", file, 2)
+    frequency, harmonics = arguments.number("f1", f1, 0, ends="()"), arguments.count("nham", nham, 1)
+    weights, show = arguments.plain(weights), arguments.flag("print", print)
+    weights = np.ones(len(y)) if weights is None else arguments.vector("weights", weights, len(y))
+    arguments.refuse_rows("weights", weights < 0, "is negative")
+    used, terms = np.count_nonzero(weights), 2 * harmonics + 1
+    if used <= terms:
+        raise InputError(f"{harmonics} harmonics need over {terms} points; file has {used} to use")
+    arguments.variance("file's value column", y)
+
+    y = detrended(time, y) if arguments.flag("remove_trend", remove_trend) else y
+    level, root_weight = weights @ y / weights.sum(), np.sqrt(weights)
+    design = _design(time, frequency, harmonics)
+    coefficients = least_squares(design, y - level, root_weight)
+    residuals = y - level - design @ coefficients
+    # Columns that the sampling makes redundant get no coefficient.
+    kept = np.r_[True, coefficients[1:] != 0]
+    left, freedom = weights @ residuals**2, used - kept.sum()
+    r2 = float(1 - left / (weights @ (y - level) ** 2) * (used - 1) / freedom)
+    if show:
+        coefficients[0] += level
+        table = _summary(design * root_weight[:, None], coefficients, kept, left, freedom)
+        sys.stdout.write(f"{table}\nAdjusted R-squared: {r2:.4f}\n")
+    fields = {"res": residuals, "t": time.copy(), "R2": r2, "MSE": float(left / (len(y) - terms))}
+    return RList("harmonicfit", fields)
+
+
+def _design(time: np.ndarray, frequency: float, harmonics: int) -> np.ndarray:
+    """The core's columns without the line, sines first, and with angles rounded as in R.
+
+    On Julian dates that rounding moves the residuals in their eighth digit.
+    """
+    angles = np.multiply.outer(time, 2 * np.pi * np.arange(1, harmonics + 1) * frequency)
+    design = np.zeros((len(time), 2 + 2 * harmonics))
+    design[:, 0], design[:, 2::2], design[:, 3::2] = 1, np.sin(angles), np.cos(angles)
+    return design
+
+
+def _summary(
+    design: np.ndarray, coefficients: np.ndarray, kept: np.ndarray, left: float, freedom: int
+) -> str:
+    """As R's `summary.lm`."""
+    waves = [f"{wave}{k}" for k in range(1, len(kept) // 2) for wave in ("sin", "cos")]
+    names, estimate = np.array(["(Intercept)", "", *waves])[kept], coefficients[kept]
+    error = np.sqrt(left / freedom * (np.linalg.pinv(design[:, kept]) ** 2).sum(1))
+    columns = {"Estimate": estimate, "Std. Error": error, "t value": estimate / error}
+    columns["Pr(>|t|)"] = 2 * special().stdtr(freedom, -np.abs(estimate / error))
+    return (
+        f"Coefficients:\n{pd.DataFrame(columns, names).to_string(float_format='{:.5g}'.format)}\n\n"
+        f"Residual standard error: {np.sqrt(left / freedom):.4g} on {freedom} degrees of freedom"
+    )
+
+
+def folded(file: Any, f1: Any) -> dict[str, np.ndarray]:
+    """Two cycles: `fold`, counted from the first row's time, `m` and `merr`."""
+    time, m, *errors = arguments.table("file", file, 3)
+    merr = errors[0] if errors else np.zeros(len(m))
+    arguments.refuse_rows("file's error column", merr < 0, "is negative")
+    phase = (time - time[:1]) * arguments.number("f1", f1, 0, ends="()") % 1
+    return {"fold": np.r_[phase, phase + 1], "m": np.tile(m, 2), "merr": np.tile(merr, 2)}
+
+
+def foldlc(file: Any, f1: Any) -> Any:
+    """A figure of two cycles at the frequency `f1`. Its `.data` has `fold`, `m` and `merr`."""
+    from aits_jax.plots.figures import two_cycles
+
+    return two_cycles(pd.DataFrame(folded(file, f1)))

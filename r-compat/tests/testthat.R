@@ -1,0 +1,4 @@
+library(testthat)
+library(AITS)
+
+test_check("AITS")
