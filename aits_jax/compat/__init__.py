@@ -40,7 +40,34 @@ from aits_jax.compat.utilities import foldlc, harmonicfit
 from aits_jax.data.examples import FILES as _FILES
 
 __all__ = [
-    "BIAR_fit", "BIAR_kalman", "BIAR_phi_kalman", "BIAR_sample", "CIAR_Test", "CIAR_fit", "CIAR_forecast", "CIAR_kalman", "CIAR_phi_kalman", "CIAR_sample", "IAR_Test", "IAR_Test2", "IAR_gamma", "IAR_kalman", "IAR_loglik", "IAR_phi_gamma", "IAR_phi_kalman", "IAR_phi_loglik", "IAR_phi_t", "IAR_sample", "IAR_t", "IARg_sample", "IARt_sample", "RList", "foldlc", "gentime", "harmonicfit", "set_seed",
+    "BIAR_fit",
+    "BIAR_kalman",
+    "BIAR_phi_kalman",
+    "BIAR_sample",
+    "CIAR_Test",
+    "CIAR_fit",
+    "CIAR_forecast",
+    "CIAR_kalman",
+    "CIAR_phi_kalman",
+    "CIAR_sample",
+    "IAR_Test",
+    "IAR_Test2",
+    "IAR_gamma",
+    "IAR_kalman",
+    "IAR_loglik",
+    "IAR_phi_gamma",
+    "IAR_phi_kalman",
+    "IAR_phi_loglik",
+    "IAR_phi_t",
+    "IAR_sample",
+    "IAR_t",
+    "IARg_sample",
+    "IARt_sample",
+    "RList",
+    "foldlc",
+    "gentime",
+    "harmonicfit",
+    "set_seed",
 ]
 __all__.extend(_FILES)
 

@@ -41,7 +41,11 @@ def number(name: str, given: Any, low: float = -inf, high: float = inf, ends: st
         value = float(given)
     else:
         value = as_number(name, required(name, plain(given)))
-    if not low < value < high and (value, ends[0]) != (low, "[") and (value, ends[1]) != (high, "]"):
+    if (
+        not low < value < high
+        and (value, ends[0]) != (low, "[")
+        and (value, ends[1]) != (high, "]")
+    ):
         above = f"at least {low:g}" if ends[0] == "[" else f"above {low:g}"
         below = f" and at most {high:g}" if ends[1] == "]" else f" and below {high:g}"
         raise InputError(f"{name} must be {above}{below if high < inf else ''}; got {value:g}")
@@ -131,12 +135,12 @@ def table(name: str, given: Any, wanted: int) -> list[np.ndarray]:
         columns = [given.iloc[:, index] for index in range(min(wanted, given.shape[1]))]
     elif isinstance(given, Mapping):
         columns = list(given.values())
-    elif names := getattr(given, "colnames", None) or getattr(given, "column_names", None):
-        columns = [given[key] for key in names]
+    elif hasattr(given, "column_names"):
+        columns = given.columns
     elif names := getattr(getattr(given, "dtype", None), "names", None):
         columns = [given[key] for key in names]
     else:
-        array = np.ma.asanyarray(given, dtype=object if isinstance(given, list) else None)
+        array: Any = np.ma.asanyarray(given, dtype=object if isinstance(given, list) else None)
         columns = list(array.T) if array.ndim == 2 and len(array) > 3 else []
     if len(columns) < 2:
         raise InputError(

@@ -18,12 +18,10 @@ from aits_jax.spectra.harmonics import detrended, residuals_at
 
 WRONG_FREQUENCIES = 1 + 0.025 * np.r_[-19:0, 1:20]
 HARMONICS = 4
-LANES = 40  # series fitted in one call
+FEW_LANES, MANY_LANES = 40, 104  # series fitted in one call
 
 
-def IAR_Test(
-    y: Any, sT: Any, f: Any, phi: Any, plot: Any = "TRUE", xlim: Any = (-1, 0)
-) -> RList:
+def IAR_Test(y: Any, sT: Any, f: Any, phi: Any, plot: Any = "TRUE", xlim: Any = (-1, 0)) -> RList:
     """Compare ln `phi` with its estimates from the residuals at 38 wrong frequencies.
 
     A small `pvalue` supports the frequency `f`. `out` is a figure, if `plot`.
@@ -33,9 +31,7 @@ def IAR_Test(
     return report(_direct_estimates(time, [residuals]))
 
 
-def CIAR_Test(
-    y: Any, sT: Any, f: Any, phi: Any, plot: Any = "TRUE", xlim: Any = (-1, 0)
-) -> RList:
+def CIAR_Test(y: Any, sT: Any, f: Any, phi: Any, plot: Any = "TRUE", xlim: Any = (-1, 0)) -> RList:
     """`IAR_Test` with ln |phiR| from `CIAR_kalman`; `phi` is the phiR at the frequency `f`."""
     report = _reporter("CIAR.Test", arguments.number("phi", phi), plot, xlim)
     time, residuals = _wrong_residuals(y, sT, f)
@@ -55,8 +51,8 @@ def IAR_Test2(
     report = _reporter("IAR.Test2", arguments.number("phi", phi, 0), plot, xlim)
     (time, y, _), total = steps_of(y, sT), arguments.count("iter", iter, 2)
     shuffles = (
-        y[STREAM.permutations(len(y), min(LANES, total - done), LANES)]
-        for done in range(0, total, LANES)
+        y[STREAM.permutations(len(y), min(MANY_LANES, total - done), MANY_LANES)]
+        for done in range(0, total, MANY_LANES)
     )
     return report(_direct_estimates(time, shuffles))
 
@@ -73,7 +69,7 @@ def _wrong_residuals(y: Any, time: Any, frequency: Any) -> tuple[np.ndarray, np.
 
 def _side_by_side(time: np.ndarray, columns: np.ndarray) -> Padded:
     data = pad(time, columns[:, 0])
-    values = np.zeros((len(data.time), LANES))
+    values = np.zeros((len(data.time), FEW_LANES if columns.shape[1] <= FEW_LANES else MANY_LANES))
     # Spare lanes repeat a series, so that every lane holds a valid problem.
     values[: len(time), columns.shape[1] :] = columns[:, :1]
     values[: len(time), : columns.shape[1]] = columns

@@ -3,18 +3,24 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from aits_jax.compat import arguments
-from aits_jax.compat.published import Problem, bivariate_problem, kalman_problem, spiral_of
+from aits_jax.compat.published import (
+    Problem,
+    bivariate_problem,
+    kalman_problem,
+    spiral_of,
+    unpacked,
+)
 from aits_jax.compat.results import RList
-from aits_jax.compute.batching import Padded
-from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.kernels import Kernel
 from aits_jax.models import kalman
 from aits_jax.models.gaussian import GaussianModel
 from aits_jax.models.kalman import Belief
-from aits_jax.models.series import rows_of
+from aits_jax.models.series import Rows
 
 
 def CIAR_fit(x: Any, y: Any, t: Any, standarized: Any = "TRUE", c: Any = 1) -> RList:
@@ -71,16 +77,24 @@ def BIAR_fit(
 def _run(problem: Problem, real: float, imaginary: float) -> tuple[Any, Belief, Belief]:
     """The model, its belief after every point, and its prediction for each."""
     bands = problem.model.n_bands
-    model = problem.at(**spiral_of(real, imaginary, is_signed=bands > 1))
+    spiral = spiral_of(real, imaginary, is_signed=bands > 1)
     data = problem.data._replace(counts=problem.data.counts + bands)
-    last, predicted = call_on_cpu(beliefs, model, data)
-    return model, last, jax.tree.map(lambda column: column[: data.counts], predicted)
+    entries = problem._replace(data=data).run(beliefs, **spiral)
+    return problem.at(**spiral), _belief(entries[:, -1]), _belief(entries[:, : data.counts])
+
+
+def _belief(entries: np.ndarray) -> Belief:
+    return Belief((tuple(entries[:2]),), (tuple(entries[2:3]), tuple(entries[3:])))
 
 
 @Kernel
-def beliefs(model: GaussianModel, data: Padded) -> tuple[Belief, Belief]:
-    last, record = model.filter(rows_of(data))
-    return last, record[0]
+def beliefs(
+    rows: Rows, numbers: Array, *, model: type[GaussianModel], names: tuple[str, ...]
+) -> Array:
+    """A column of a `Belief`'s entries for each prediction, then one for the end."""
+    series, parameters = unpacked(rows, numbers, names)
+    last, (predicted, *_) = model.unchecked(**parameters).filter(series.rows)
+    return jnp.stack(jax.tree.leaves(jax.tree.map(jnp.append, predicted, last)))
 
 
 def _symmetric(belief: Belief) -> np.ndarray:

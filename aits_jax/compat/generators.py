@@ -56,7 +56,13 @@ def exponential(words: Array, cursor: Array) -> Drawn:
     rest = u * (2 << doublings) - 1
     needed = sum((rest > limit).astype(cursor.dtype) for limit in LN2_SERIES)
     end = cursor + jnp.where(needed > 0, needed + 1, 0)
-    least = lax.fori_loop(cursor, end, lambda i, low: jnp.minimum(low, uniform(words, i)[0]), 1.0)
+
+    def lower(index: Array, least: Array) -> Array:
+        return jnp.minimum(least, jnp.where(index < end, uniform(words, index)[0], 1))
+
+    # The first three come without a loop, whose unpredictable length would cost more than they do.
+    least = lower(cursor + 2, lower(cursor + 1, uniform(words, cursor)[0]))
+    least = lax.fori_loop(cursor + 3, end, lower, least)
     return doublings * log(2) + jnp.where(needed > 0, least * log(2), rest), end
 
 

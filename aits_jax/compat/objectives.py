@@ -21,13 +21,12 @@ from aits_jax.compat.published import (
     spiral_of,
     steps_of,
     tau_of,
+    unpacked,
 )
-from aits_jax.compute.batching import Padded
-from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.kernels import Kernel
 from aits_jax.models.base import Model
 from aits_jax.models.gamma import IARGamma
-from aits_jax.models.series import Series, rows_of
+from aits_jax.models.series import Rows
 from aits_jax.models.student import IART
 
 OUT_OF_RANGE = 1e10
@@ -127,10 +126,13 @@ def spiral_objective(problem: Problem, real: float, imaginary: float) -> float:
 
 
 def _evaluate(problem: Problem, **parameters: float) -> float:
-    found = call_on_cpu(filtered_likelihood, problem.at(**parameters), problem.data)
+    found = problem.run(filtered_likelihood, **parameters)
     return problem.offset + problem.slope * float(found)
 
 
 @Kernel
-def filtered_likelihood(model: Model, data: Padded) -> Array:
-    return model.score(Series(rows_of(data), data.counts)).value
+def filtered_likelihood(
+    rows: Rows, numbers: Array, *, model: type[Model], names: tuple[str, ...]
+) -> Array:
+    series, parameters = unpacked(rows, numbers, names)
+    return model.unchecked(**parameters).score(series).value

@@ -9,14 +9,16 @@ from jax import Array
 
 from aits_jax.compat import arguments
 from aits_jax.compute.batching import Padded, capacity_for
+from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.elementary import logarithm
+from aits_jax.compute.kernels import Kernel
 from aits_jax.errors import InputError
 from aits_jax.models.base import Model
 from aits_jax.models.bivariate import BIAR
 from aits_jax.models.conditional import ConditionalModel
 from aits_jax.models.gaussian import CIAR, IAR
 from aits_jax.models.kalman import Transition
-from aits_jax.models.series import Rows
+from aits_jax.models.series import Rows, Series
 
 LN_2PI = log(2 * pi)
 
@@ -41,7 +43,7 @@ class DirectIAR(ConditionalModel):
 
 @dataclass(frozen=True, eq=False)
 class PublishedBIAR(BIAR):
-    """The bands turn into each other unscaled, and a step's noise is a share of their covariance."""
+    """The bands turn into each other unscaled, and noise is a share of their covariance."""
 
     scales_bands_apart = False
 
@@ -65,6 +67,27 @@ class Problem(NamedTuple):
 
     def at(self, **parameters: Any) -> Any:
         return self.model.unchecked(**self.held, **parameters)
+
+    def run(self, kernel: Kernel, **parameters: float) -> Any:
+        """Call a kernel that begins with `unpacked`.
+
+        The rows are made here. A kernel that is only a loop counts as small to XLA, and runs on
+        the calling thread; handing it to another would take longer than a fit.
+        """
+        given, (time, value, error, count, second) = self.held | parameters, self.data
+        gap, observed = np.zeros(len(time)), np.zeros(len(time), bool)
+        gap[1:count], observed[:count] = time[1:count] - time[: count - 1], True
+        rows = Rows(gap, value, error * error, observed)
+        if second is not None:
+            second = observed & (second > 0)
+            rows = rows._replace(second=second, switched=np.diff(second, prepend=False))
+        numbers = np.array([count, *given.values()])
+        return call_on_cpu(kernel, rows, numbers, model=self.model, names=tuple(given))
+
+
+def unpacked(rows: Rows, numbers: Array, names: tuple[str, ...]) -> tuple[Series, dict[str, Array]]:
+    series = Series(rows, numbers[0].astype(int), total=numbers[0])
+    return series, dict(zip(names, numbers[1:], strict=True))
 
 
 def tau_of(size: float) -> float:

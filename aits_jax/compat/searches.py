@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from aits_jax.compat.published import Problem
+from aits_jax.compat.published import Problem, unpacked
 from aits_jax.compute.batching import Padded
 from aits_jax.compute.brent import minimise
 from aits_jax.compute.devices import call_on_cpu
@@ -19,7 +19,7 @@ from aits_jax.inference.planning import make_plan
 from aits_jax.inference.space import Constraints
 from aits_jax.inference.starts import PEAK_OVERSAMPLING
 from aits_jax.models.base import Model
-from aits_jax.models.series import Series, rows_of
+from aits_jax.models.series import Rows
 from aits_jax.spectra.grid import MOST_FREQUENCIES
 
 TOLERANCE = 2.0**-13  # that of R's `optimize`: the fourth root of the rounding unit
@@ -30,23 +30,21 @@ HIGHEST_FREQUENCY = 0.5
 
 def brent_search(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     """Phi and the objective there, for each column of values in the problem."""
-    phi, lowest = call_on_cpu(brent_kernel, problem.held, problem.data, model=problem.model)
+    phi, lowest = problem.run(brent_kernel)
     return phi, problem.offset - problem.slope * lowest
 
 
 @partial(Kernel, quick_compilation=True)
-def brent_kernel(held: dict[str, Array], data: Padded, *, model: type[Model]) -> Array:
-    def in_lanes(column: Array) -> Array:
-        return column.reshape(len(column), -1)
-
-    lanes = Padded(in_lanes(data.time), in_lanes(data.mag), in_lanes(data.magerr), data.counts[None])
-    series = Series(rows_of(lanes), data.counts)
+def brent_kernel(
+    rows: Rows, numbers: Array, *, model: type[Model], names: tuple[str, ...]
+) -> Array:
+    series, held = unpacked(rows, numbers, names)
 
     def objective(phi: Array) -> Array:
         return -model.unchecked(tau=-1 / jnp.log(phi), **held).score(series).value
 
-    zero = jnp.zeros(lanes.mag.shape[1])
-    return jnp.stack(minimise(objective, zero, zero + 1, TOLERANCE))
+    zero = series.zero_like(())
+    return jnp.stack(minimise(objective, zero, zero + 1, TOLERANCE)).reshape(2, -1)
 
 
 def global_search(
@@ -62,7 +60,10 @@ def global_search(
     if not gaps.any():
         raise InputError("the times must not all be equal")
     plan = make_plan(model, held, HIGHEST_FREQUENCY, is_cpu=True)._replace(as_good=0.0)
-    if plan.frequency_levels and PEAK_OVERSAMPLING * HIGHEST_FREQUENCY * gaps.sum() > MOST_FREQUENCIES:
+    if (
+        plan.frequency_levels
+        and PEAK_OVERSAMPLING * HIGHEST_FREQUENCY * gaps.sum() > MOST_FREQUENCIES
+    ):
         raise InputError(f"the times span {gaps.sum():g} units, too many to search: use days")
     taus = (
         min(max(float(gaps[gaps > 0].min()) / 30, SHORTEST_TAU), 1.0),

@@ -51,20 +51,22 @@ def gentime(
         draw = choose("distribution", distribution, OTHER_GAPS)
         if draw is not None:
             return draw(n, _positive("lambda1", lambda1), arguments.number("a", a, 0), b).cumsum()
-    means = _positive("lambda1", lambda1), _positive("lambda2", lambda2)
+    means = np.array([_positive("lambda1", lambda1), _positive("lambda2", lambda2)])
     p1, p2 = arguments.number("p1", p1, 0), arguments.number("p2", p2, 0)
     likelier = max(p1, p2) / _positive("p1 + p2", p1 + p2)
     u = STREAM.uniform(n)
     is_second = u <= likelier if p2 >= p1 else u > likelier
     gaps = np.empty(n)
     gaps[is_second.argsort(kind="stable")] = STREAM.draw(EXPONENTIAL, n)
-    gaps *= np.where(is_second, means[1], means[0])
+    gaps *= means.take(is_second)
     return np.add.accumulate(gaps)
 
 
 OTHER_GAPS: dict[str, Any] = {
     "expmixture": None,
-    "uniform": lambda n, _, a, b: a + (arguments.number("b", b, a, ends="()") - a) * STREAM.uniform(n),
+    "uniform": lambda n, _, a, b: (
+        a + (arguments.number("b", b, a, ends="()") - a) * STREAM.uniform(n)
+    ),
     "exponential": lambda n, mean, a, b: mean * STREAM.draw(EXPONENTIAL, n),
     "gamma": lambda n, _, a, b: _positive("b", b) * STREAM.draw(GAMMA, n, _positive("a", a)),
 }

@@ -88,7 +88,7 @@ class Stream:
 
     def restore(self, state: np.ndarray) -> None:
         """From a position and 624 words: R's `.Random.seed[-1]`."""
-        key = {"key": state[1:].astype(np.uint32).tolist(), "pos": int(state[0])}
+        key: Any = {"key": state[1:].astype(np.uint32).tolist(), "pos": int(state[0])}
         self._twister.state = {"bit_generator": "MT19937", "state": key}
         self._words, self._used = self._words[:0], 0
 
@@ -102,13 +102,12 @@ class Stream:
 
     def _peek(self, count: int) -> np.ndarray:
         if len(self._words) < count:
-            fresh = self._twister.random_raw(max(count - len(self._words), 4096)).view(np.int64)
+            fresh = self._twister.random_raw(max(count - len(self._words), 2**13)).view(np.int64)
             self._words = np.concatenate([self._words, fresh])
         return self._words[:count]
 
     def _advance(self, count: int) -> None:
-        self._words = self._words[count:]
-        self._used += count
+        self._words, self._used = self._words[count:], self._used + count
 
     def uniform(self, count: int) -> np.ndarray:
         words = self._peek(count)

@@ -28,7 +28,10 @@ def harmonicfit(
     the adjusted `R2` and `MSE`.
     """
     time, y = arguments.table("file", file, 2)
-    frequency, harmonics = arguments.number("f1", f1, 0, ends="()"), arguments.count("nham", nham, 1)
+    frequency, harmonics = (
+        arguments.number("f1", f1, 0, ends="()"),
+        arguments.count("nham", nham, 1),
+    )
     weights, show = arguments.plain(weights), arguments.flag("print", print)
     weights = np.ones(len(y)) if weights is None else arguments.vector("weights", weights, len(y))
     arguments.refuse_rows("weights", weights < 0, "is negative")

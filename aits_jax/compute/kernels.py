@@ -40,7 +40,8 @@ class Kernel:
 
     def __call__(self, *arrays: Any, **static: Any) -> Any:
         """The results as NumPy arrays, which keep float64 outside the float64 context."""
-        return jax.tree.map(np.asarray, self.jitted(**static)(*arrays))
+        result = self.jitted(**static)(*arrays)
+        return jax.device_get(result) if isinstance(result, tuple) else np.asarray(result)
 
 
 def as_one_routine(loop: Callable[[Carry], Carry], carry: Carry) -> Carry:

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from math import log, pi
-from statistics import NormalDist
 from typing import Any, Self
 
 import jax
@@ -38,7 +37,7 @@ class GaussianModel(Model):
         """The variance of each part of the state at the first time."""
 
     @abstractmethod
-    def transition(self, gap: Array) -> Transition:
+    def transition(self, gap: Any) -> Transition:
         """How the state moves across a gap."""
 
     def shared_variance(self) -> Any:
@@ -178,7 +177,7 @@ class IAR(GaussianModel):
     def variances(self) -> Vector:
         return (self.sigma**2,)
 
-    def transition(self, gap: Array) -> Transition:
+    def transition(self, gap: Any) -> Transition:
         kept, lost = decay(gap * (1 / self.tau))
         return Transition(((kept,),), (self.sigma**2 * lost * (2 - lost),))
 
@@ -236,7 +235,7 @@ class CIAR(RotatingModel):
     def variances(self) -> Vector:
         return self.sigma**2, self.c * self.sigma**2
 
-    def transition(self, gap: Array) -> Transition:
+    def transition(self, gap: Any) -> Transition:
         cos, sin, renewed = self.spiral(gap)
         noise = tuple(variance * renewed for variance in self.variances())
         return Transition(((cos, -sin), (sin, cos)), noise)

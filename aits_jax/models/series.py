@@ -35,6 +35,7 @@ class Series(NamedTuple):
     rows: Rows
     used: Array | None = None
     stride: int = 1
+    total: Array | None = None  # of observed rows, if that is known
 
     def fold(self, step: Callable[[Carry, Rows], Carry], carry: Carry) -> Carry:
         return sweep(step, carry, self.rows, self.used, self.stride)
@@ -42,6 +43,8 @@ class Series(NamedTuple):
     @property
     def n_observed(self) -> Array:
         """The number of observed rows of each curve."""
+        if self.total is not None:
+            return self.total
         return self.rows.observed.sum(0, dtype=self.rows.value.dtype)
 
     def zero_like(self, parameters: Any) -> Array:

@@ -46,16 +46,22 @@ def two_cycles(data: pd.DataFrame) -> Plot:
 
 def null_density(estimates: np.ndarray, z0: float, limits: list[float]) -> Plot:
     """A kernel density of the estimates' logarithms by Silverman's rule, with `z0` marked."""
-    figure, ax = _blank(pd.DataFrame({"phi2": estimates}), "ln \N{GREEK SMALL LETTER PHI}", "density")
+    figure, ax = _blank(
+        pd.DataFrame({"phi2": estimates}), "ln \N{GREEK SMALL LETTER PHI}", "density"
+    )
     logs = np.log(estimates)
     quartiles = np.ptp(np.percentile(logs, [25, 75]))
-    width = 0.9 * (min(logs.std(ddof=1), quartiles / 1.34) or logs.std() or 1e-3) * len(logs) ** -0.2
+    width = (
+        0.9 * (min(logs.std(ddof=1), quartiles / 1.34) or logs.std() or 1e-3) * len(logs) ** -0.2
+    )
     # The default limits would often leave the panel empty, so they widen to hold everything.
     seen = np.r_[limits, logs.min() - 3 * width, logs.max() + 3 * width, z0]
     seen = seen[np.isfinite(seen)]
-    x = np.union1d(np.linspace(seen.min(), seen.max(), 512), np.linspace(*seen[2:4], 512))
+    x = np.union1d(np.linspace(seen.min(), seen.max(), 512), np.linspace(seen[2], seen[3], 512))
     density = sum(np.exp(-(((x - one) / width) ** 2) / 2) for one in logs)
-    ax.plot(x, density / (len(logs) * width * np.sqrt(2 * np.pi)), color=DATA, label="under the null")
+    ax.plot(
+        x, density / (len(logs) * width * np.sqrt(2 * np.pi)), color=DATA, label="under the null"
+    )
     ax.plot(z0, 0, "^", color=MODEL, markersize=9, label="observed")
     ax.legend(fontsize="small")
     if tuple(limits) != (-1, 0):
