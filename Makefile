@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint check-r
 
 demo: $(VENV)/installed
 	$(BIN)/aits demo
@@ -17,8 +17,15 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Needs R with reticulate, ggplot2 and testthat. Any warning or note fails it.
+check-r: $(VENV)/installed
+	rm -rf build/r && mkdir -p build/r
+	cd build/r && R CMD build ../../r-compat
+	cd build/r && CI=true RETICULATE_PYTHON=$(abspath $(BIN))/python R CMD check --no-manual AITS_*.tar.gz
+	grep -x 'Status: OK' build/r/AITS.Rcheck/00check.log
+
 $(VENV)/installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

@@ -3,8 +3,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.optimize import minimize_scalar
 
 import aits_jax as aits
+from aits_jax.compute.brent import minimise
 from aits_jax.compute.elementary import cos_sin, decay, logarithm
 from aits_jax.compute.newton import Box, maximise
 from aits_jax.compute.trig_sums import Tile, trig_sums
@@ -73,3 +75,14 @@ def test_gamma_variates_have_the_gamma_law_and_its_derivative(shape):
     )
     assert stats.kstest(np.asarray(draws), stats.gamma(shape).cdf).pvalue > 0.001
     assert float(slopes.mean()) == pytest.approx(1, abs=0.06)
+
+
+def test_brent_takes_scipys_steps_in_every_lane():
+    def valley(x, centre, rate):
+        return (x - centre) ** 2 * (1 + rate * x) + x / (1 + rate)
+
+    shapes, zero = np.random.default_rng(0).uniform([-0.1, 0], [1.3, 9], (200, 2)), jnp.zeros(200)
+    found = minimise(lambda x: valley(x, *shapes.T), zero, zero + 1, 1e-4)[0]
+    options = {"bounds": (0, 1), "options": {"xatol": 1e-4}}
+    expected = [minimize_scalar(valley, args=tuple(shape), **options).x for shape in shapes]
+    np.testing.assert_allclose(found, expected, atol=1e-9)

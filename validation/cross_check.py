@@ -28,7 +28,8 @@ TWENTY_TIMES = {*rules.OBJECTIVE_OF, "IAR.kalman", "IAR.Test", "IAR.Test2"}
 def record(original: Any, call: cases.Call) -> dict[str, Any]:
     """A case in the form of tests/recordings."""
     case = call._asdict() | {"value": rules.call(original, call.call, call.args, call.seed)}
-    return {key: _plain(value) for key, value in case.items() if value is not None}
+    case = {key: _plain(value) for key, value in case.items() if value is not None}
+    return case | {"rule": "unstable filter"} if rules.is_unstable(case) else case
 
 
 def _plain(value: Any) -> Any:
@@ -82,7 +83,7 @@ def speeds(points: int, library: str | None) -> dict[str, str]:
         theirs = robjects.r["seconds_per_call"]("iAR", call.call, to_r(in_r[call.call]))[0]
         ours, target = python_seconds(call), 20 if call.call in TWENTY_TIMES else 1
         from_r = _ratio(theirs / through_r[index], target * (target > 1)) if through_r else ""
-        times = f"{1e3 * theirs:.3g} | {1e3 * ours:.3g}".replace("e+03", "e3")
+        times = " | ".join(f"{float(f'{1e3 * seconds:.3g}'):,g}" for seconds in (theirs, ours))
         cells[call.call] = f"{times} | {_ratio(theirs / ours, target)} | {from_r}"
     return cells
 
@@ -130,6 +131,10 @@ def main() -> None:
         worst = max(0, *found[name])
         print(f"| `{name}` | {len(found[name])} | {worst:.0e} | {timings.get(name, ' | | | ')} |")
     print(f"\n{len(recorded) - failed} of {len(recorded)} cases agree (--seed {seed})")
+    if unstable := sum(case["rule"] == "unstable filter" for case in recorded):
+        print(
+            f"In {unstable} the original's BIAR filter diverged, so dense algebra stood in for it"
+        )
     sys.exit(bool(failed))
 
 

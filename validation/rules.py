@@ -17,6 +17,7 @@ TOLERANCES = {
     "optimum": 1e-6,
     "shifted errors": 1e-8,
     "stale gain": 1e-8,
+    "unstable filter": 1e-8,
 }
 OBJECTIVE_OF = {
     "CIAR.kalman": "CIAR.phi.kalman",
@@ -38,10 +39,15 @@ def call(library: Any, name: str, args: Mapping[str, Any], seed: int | None = No
 
 def difference(case: Mapping[str, Any]) -> float:
     """Run the case here. For an optimum this is how much higher we end, so it may be negative."""
-    name, args, rule, theirs = case["call"], dict(case["args"]), case["rule"], case["value"]
-    if rule == "shifted errors":
-        args |= {key: np.roll(args[key], -1) for key in {*ERRORS, *ERRORS.values()} & set(args)}
+    name, args, rule, theirs = case["call"], case["args"], case["rule"], case["value"]
+    if rule in ("shifted errors", "unstable filter"):
+        args = _errors_moved_earlier(args)
     ours = call(compat, name, args, case.get("seed"))
+    if rule == "unstable filter":
+        dense = _dense_at_their_point(case)
+        if name == "BIAR.kalman":
+            return _excess(name, args, ours, {"ll": dense})
+        theirs = dense
     if rule == "optimum":
         return _excess(name, args, ours, theirs)
     if rule == "stale gain":
@@ -53,6 +59,25 @@ def difference(case: Mapping[str, Any]) -> float:
         for key, value in theirs.items()
         if key != "out"
     )
+
+
+def is_unstable(case: Mapping[str, Any]) -> bool:
+    """Whether the original's BIAR objective, given errors, has strayed from dense algebra."""
+    if case["call"] not in ("BIAR.phi.kalman", "BIAR.kalman"):
+        return False
+    theirs = case["value"]["ll"] if case["call"] == "BIAR.kalman" else case["value"]
+    return _relative(_dense_at_their_point(case), theirs) > 1e-9
+
+
+def _errors_moved_earlier(args: Mapping[str, Any]) -> dict[str, Any]:
+    errors = {*ERRORS, *ERRORS.values()}
+    return {key: np.roll(value, -1) if key in errors else value for key, value in args.items()}
+
+
+def _dense_at_their_point(case: Mapping[str, Any]) -> float:
+    args = {ERRORS.get(k, k): v for k, v in _errors_moved_earlier(case["args"]).items()}
+    x = args.get("x") or [case["value"]["phiR"], case["value"]["phiI"]]
+    return dense_biar_objective(args | {"x": x})
 
 
 def _relative(ours: Any, theirs: Any) -> float:
@@ -96,3 +121,28 @@ def dense_forecast(args: Mapping[str, Any]) -> dict[str, np.ndarray]:
     weights = cross @ np.linalg.inv(covariance)
     left = np.eye(2) - weights @ cross.mT
     return {"forecast": weights[:, 0] @ args["y1"], "Lambda": left[:, 0, 0], "Sighat": left[-1]}
+
+
+def dense_biar(x: Any, t: Any, covariance: np.ndarray) -> np.ndarray:
+    """The covariance of the original's BIAR states, in order of time and then band."""
+    z, size = complex(*x), len(t)
+    loading, rows = np.zeros((2, 2 * size)), []
+    for index, gap in enumerate(np.diff(t, prepend=t[0])):
+        step = z**gap * (index > 0)
+        loading = np.array([[step.real, -step.imag], [step.imag, step.real]]) @ loading
+        loading[:, 2 * index : 2 * index + 2] = np.linalg.cholesky(
+            (1 - abs(step) ** 2) * covariance
+        )
+        rows.append(loading)
+    return np.vstack(rows) @ np.vstack(rows).T
+
+
+def dense_biar_objective(args: Mapping[str, Any]) -> float:
+    """`BIAR.phi.kalman` by one Cholesky factorisation, each value with its own error."""
+    y = np.column_stack([args["y1"], args["y2"]])
+    y = y - y.mean(0) if args.get("zero.mean") == "FALSE" else y
+    errors = [args.get(key, 0) + np.zeros(len(y)) for key in ("yerr1", "yerr2")]
+    noise = np.diag(np.column_stack(errors).ravel() ** 2)
+    root = np.linalg.cholesky(dense_biar(args["x"], args["t"], np.cov(y.T)) + noise)
+    terms = np.log(np.diag(root)) + np.linalg.solve(root, y.ravel()) ** 2 / 2
+    return float(terms[:-2].sum())

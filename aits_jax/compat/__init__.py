@@ -38,6 +38,7 @@ from aits_jax.compat.simulators import (
 )
 from aits_jax.compat.utilities import foldlc, harmonicfit
 from aits_jax.data.examples import FILES as _FILES
+from aits_jax.data.examples import published_columns as _read
 
 __all__ = [
     "BIAR_fit",
@@ -76,7 +77,7 @@ def __getattr__(name: str) -> Any:
     """A data set, read afresh so that one caller's edits do not reach the next."""
     if name not in _FILES:
         raise AttributeError(f"module 'aits_jax.compat' has no attribute {name!r}")
-    return pd.read_csv(_FILES[name], float_precision="round_trip")
+    return pd.DataFrame(_read(name))
 
 
 def __dir__() -> list[str]:

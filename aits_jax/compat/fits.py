@@ -62,6 +62,7 @@ def CIAR_kalman(
     The search is deterministic, so `niter` and `seed` have no effect.
     """
     y, c = arguments.values("y", y, FEWEST), arguments.required("c", c)
+    arguments.variance("y", y[:-1])
     problem = kalman_problem(y, ("t", t), ("delta", delta), zero_mean, standarized, c)
     return _fit_spiral("CIAR.kalman", problem)
 

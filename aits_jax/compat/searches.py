@@ -79,6 +79,6 @@ def global_search(
     group = group._replace(counts=np.full((1, lanes), data.counts))
     solution = Solution.unstacked(call_on_cpu(fit_chunk, group, constraints, plan=plan), plan)
     if not np.isfinite(solution.loglik).all():
-        raise InputError("the likelihood of these values is not finite: are they all equal?")
+        raise InputError("the likelihood of these values is not finite: check their scale")
     found = solution.parameters(plan)
     return found | {"phi": np.minimum(np.exp(-1 / found["tau"]), largest_phi or exp(-1e-14))}

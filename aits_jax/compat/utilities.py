@@ -53,7 +53,7 @@ def harmonicfit(
         coefficients[0] += level
         table = _summary(design * root_weight[:, None], coefficients, kept, left, freedom)
         sys.stdout.write(f"{table}\nAdjusted R-squared: {r2:.4f}\n")
-    fields = {"res": residuals, "t": time.copy(), "R2": r2, "MSE": float(left / (len(y) - terms))}
+    fields = {"res": residuals, "t": time.copy(), "R2": r2, "MSE": float(left / (used - terms))}
     return RList("harmonicfit", fields)
 
 

@@ -67,6 +67,8 @@ def _propose(state: _State, tolerance: float) -> _State:
     rise, bend = jnp.where(bend > 0, -rise, rise), jnp.abs(bend)
     parabolic = (
         (jnp.abs(state.earlier_step) > least)
+        # Two equal points make `bend` zero, but a fused multiply-add would leave rounding there.
+        & (w != v)
         & (jnp.abs(rise) < jnp.abs(bend * state.earlier_step / 2))
         & (rise > bend * (state.low - x))
         & (rise < bend * (state.high - x))

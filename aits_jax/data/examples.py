@@ -10,9 +10,14 @@ from aits_jax.errors import choose
 FILES = {path.stem: path for path in sorted((Path(__file__).parent / "series").glob("*.csv"))}
 
 
+def published_columns(name: str) -> np.ndarray:
+    """A series as its file has it, with named columns."""
+    return np.genfromtxt(FILES[name], delimiter=",", names=True)
+
+
 def example(name: str = "clcep") -> LightCurve:
     """A bundled curve: agn, clcep, cvnovag, cvnovar, dmcep, dscut, eb or Planets."""
     path = choose("name", name, FILES)
-    time, *rest = np.loadtxt(path, delimiter=",", skiprows=1, unpack=True)
+    time, *rest = np.transpose(published_columns(path.stem).tolist())
     days = time / 24 if path.stem == "Planets" else time  # published in hours
     return LightCurve(days, *rest, id=path.stem, is_flux=path.stem in ("agn", "Planets"))

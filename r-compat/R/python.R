@@ -28,6 +28,14 @@ entry_point <- function() {
       stop("AITS and aits-jax are of different versions: install both from one clone", call. = FALSE)
     }
     session$call <- module$call
+    session$process <- Sys.getpid()
+  }
+  if (session$process != Sys.getpid()) {
+    stop(
+      "AITS cannot run in a process forked after its first call, as by mclapply, because JAX ",
+      "would hang. Use aits_fit, lapply or parallel::makeCluster",
+      call. = FALSE
+    )
   }
   session$call
 }

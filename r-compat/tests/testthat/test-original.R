@@ -106,3 +106,10 @@ test_that("without Python it says what to install", {
   said <- in_new_r("AITS::gentime(3)", "RETICULATE_PYTHON=/no/such/python")
   expect_match(paste(said, collapse = "\n"), "pip install", fixed = TRUE)
 })
+
+test_that("a forked process gets an error, and does not hang", {
+  skip_on_os("windows")
+  needs_python()
+  gentime(3)
+  expect_match(parallel::mccollect(parallel::mcparallel(gentime(3)))[[1]], "forked")
+})
