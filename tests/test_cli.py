@@ -94,7 +94,9 @@ def test_plots_draw_the_data_the_right_way_up():
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/periodograms.md", "docs/aits.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/models.md", "docs/periodograms.md", "docs/aits.md"]
+)
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(

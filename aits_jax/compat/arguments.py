@@ -85,8 +85,11 @@ def values(name: str, given: Any, fewest: int = 2) -> np.ndarray:
 
 
 def parameters(name: str, given: Any, size: int) -> list[float]:
-    if type(given) in (list, tuple):
-        given = np.array(given)
+    is_plain = type(given) in (list, tuple) and {float, int, np.float64}.issuperset(
+        map(type, given)
+    )
+    if is_plain and len(given) == size and isfinite(sum(given)):
+        return list(map(float, given))
     return vector(name, given, size).tolist()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from aits_jax.compat import arguments, generators
-from aits_jax.compat.published import pad, spiral_of, tau_of
+from aits_jax.compat.published import spiral_of, tau_of
 from aits_jax.compat.results import RList
 from aits_jax.compat.stream import EXPONENTIAL, GAMMA, STREAM, STUDENT, Law
 from aits_jax.compute.batching import Padded, capacity_for
@@ -17,6 +17,7 @@ from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.kernels import Kernel
 from aits_jax.errors import InputError, choose
 from aits_jax.models import kalman
+from aits_jax.models.base import to_bucket
 from aits_jax.models.gaussian import CIAR, IAR
 from aits_jax.models.series import rows_of
 
@@ -54,8 +55,8 @@ def gentime(
     means = np.array([_positive("lambda1", lambda1), _positive("lambda2", lambda2)])
     p1, p2 = arguments.number("p1", p1, 0), arguments.number("p2", p2, 0)
     likelier = max(p1, p2) / _positive("p1 + p2", p1 + p2)
-    u = STREAM.uniform(n)
-    is_second = u <= likelier if p2 >= p1 else u > likelier
+    words, limit = STREAM.words(n), int(likelier * 2**32)
+    is_second = words <= limit if p2 >= p1 else words > limit
     gaps = np.empty(n)
     gaps[is_second.argsort(kind="stable")] = STREAM.draw(EXPONENTIAL, n)
     gaps *= means.take(is_second)
@@ -77,7 +78,8 @@ def IAR_sample(phi: Any, n: Any = 100, sT: Any = None) -> RList:
     tau = tau_of(arguments.number("phi", phi, 0, 1))
     every, time = _first_times(n, "sT", sT)
     order = time.argsort(kind="stable")
-    data = pad(time[order], STREAM.normal(len(time))[order])
+    columns = time[order], STREAM.normal(len(time))[order], np.zeros(len(time))
+    data = Padded._make((*map(to_bucket, columns), len(time), None))
     series = np.empty(len(time))
     series[order] = call_on_cpu(symmetric_root, tau, data)[: len(time)]
     return RList("IAR.sample", {"series": series, "times": every})

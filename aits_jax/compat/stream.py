@@ -13,7 +13,8 @@ from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.elementary import special
 from aits_jax.compute.kernels import Kernel, as_one_routine
 
-SMALL_BLOCK, LARGE_BLOCK = 512, 4096  # values per call
+SMALL_BLOCK = 512  # values per call
+LARGE_WINDOW = 2**14  # words; with more, JAX 0.12 runs a rejection loop six times slower
 RESERVE = 256  # words: no variate needs more, but for a chance below 1e-30
 STATE_WORDS = 624
 
@@ -109,10 +110,14 @@ class Stream:
     def _advance(self, count: int) -> None:
         self._words, self._used = self._words[count:], self._used + count
 
-    def uniform(self, count: int) -> np.ndarray:
+    def words(self, count: int) -> np.ndarray:
+        """Uniforms times 2^32."""
         words = self._peek(count)
         self._advance(count)
-        return generators.as_uniform(words)
+        return words
+
+    def uniform(self, count: int) -> np.ndarray:
+        return generators.as_uniform(self.words(count))
 
     def normal(self, count: int) -> np.ndarray:
         pairs = self.uniform(2 * count)
@@ -121,7 +126,7 @@ class Stream:
     def draw(self, law: Law, count: int, *inputs: Any) -> np.ndarray:
         """`count` values. Each input is one number, or one per value."""
         values, start, previous = np.empty(count), 0, 0.0
-        size = SMALL_BLOCK if count <= 2 * SMALL_BLOCK else LARGE_BLOCK
+        size = SMALL_BLOCK if count <= 2 * SMALL_BLOCK else LARGE_WINDOW // law.words
         block = np.empty((size + 2, len(inputs) or 1))
         while start < count:
             wanted = min(size, count - start)
@@ -130,8 +135,10 @@ class Stream:
                 is_one = isinstance(given, float)
                 block[2 : 2 + wanted, index] = given if is_one else given[start : start + wanted]
             drawn = call_on_cpu(draw_block, self._peek(size * law.words), block, law=law)
-            done = int(drawn[0])
-            self._advance(int(drawn[1]))
+            done = int(drawn.item(0))
+            self._advance(int(drawn.item(1)))
+            if done == count:
+                return drawn[2 : 2 + done].copy()
             values[start : start + done] = drawn[2 : 2 + done]
             start, previous = start + done, drawn[done + 1]
         return values

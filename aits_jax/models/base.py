@@ -260,7 +260,8 @@ class Model(ABC):
 def to_bucket(values: Any) -> Any:
     """Padded with zeros to a power of two, so that a loop over curves compiles only a few times."""
     size = max(64, 1 << (len(values) - 1).bit_length())
-    return namespace(values).pad(values, (0, size - len(values)))
+    xp = np if isinstance(values, np.ndarray) else namespace(values)
+    return xp.concatenate([values, np.zeros(size - len(values), values.dtype)])
 
 
 def _whole(points: Points) -> Padded:
