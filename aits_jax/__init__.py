@@ -26,12 +26,20 @@ _EXPORTS = {
     "models.prediction": ["Prediction"],
     "inference.fitting": ["fit"],
     "inference.result": ["Fit"],
+    "bayes.sampling": ["sample_posterior"],
+    "bayes.posterior": ["Posterior", "read_posterior"],
+    "bayes.comparison": ["compare"],
     "search.period": ["Period", "find_period"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = list(_MODULE_OF)
+# A star import must work without the extras.
+__all__ = [name for name, module in _MODULE_OF.items() if not module.startswith("bayes")]
 
 if TYPE_CHECKING:
+    from aits_jax.bayes.comparison import compare as compare
+    from aits_jax.bayes.posterior import Posterior as Posterior
+    from aits_jax.bayes.posterior import read_posterior as read_posterior
+    from aits_jax.bayes.sampling import sample_posterior as sample_posterior
     from aits_jax.compute.precision import float64 as float64
     from aits_jax.data.cadence import mixture_times as mixture_times
     from aits_jax.data.cadence import seasonal_times as seasonal_times
@@ -70,4 +78,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted(_MODULE_OF)

@@ -16,3 +16,7 @@ def choose(argument: str, given: str, options: Mapping[str, T]) -> T:
         if name.lower() == str(given).lower():
             return option
     raise InputError(f"{argument} must be one of {', '.join(options)}; got {given!r}")
+
+
+class MissingExtra(ImportError):
+    """An optional part of the package is not installed. The message names the extra."""

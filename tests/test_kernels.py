@@ -11,7 +11,7 @@ import pytest
 import aits_jax as aits
 from aits_jax.compute.devices import Machine, find_machine
 from aits_jax.compute.kernels import Kernel
-from aits_jax.inference import fitting, kernel
+from aits_jax.inference import kernel, task
 from aits_jax.spectra import ckp_sums, gls, periodograms
 from tests.oracles import random_curve
 
@@ -36,7 +36,7 @@ def as_on_a_gpu(monkeypatch):
     machine = Machine(find_machine("cpu").device, is_cpu=False, chunk_bytes=2**25, workers=2)
 
     def switch():
-        for module in (fitting, periodograms):
+        for module in (task, periodograms):
             monkeypatch.setattr(module, "find_machine", lambda device: machine)
 
     return switch

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from aits_jax import __version__
-from aits_jax.errors import InputError
+from aits_jax.errors import InputError, MissingExtra
 
 app = typer.Typer(
     help="Irregular autoregressive models and correntropy periodograms for light curves.",
@@ -94,16 +94,36 @@ def fit(
     rho: Held = None,
     sigma_2: Held = None,
     mean_2: Held = None,
+    bayes: Annotated[
+        bool, typer.Option("--bayes", help="Give posterior medians and intervals.")
+    ] = False,
+    draws: Annotated[
+        int | None, typer.Option(help="With --bayes: per chain. [default: 1000]")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="With --bayes. [default: 0]")] = None,
+    keep_draws: Annotated[
+        Path | None, typer.Option(help="With --bayes: a new folder for each row's NetCDF file.")
+    ] = None,
     device: Device = None,
 ) -> None:
-    """Fit a model by maximum likelihood: one row per object and band (biar: per object)."""
+    """Fit a model by maximum likelihood, or sample its posterior: a row per object and band."""
     from aits_jax.cli.tables import run_verb
 
     held = {"tau": tau, "phi": phi, "sigma": sigma, "mean": mean, "frequency": frequency}
     held |= {"c": c, "mu": mu, "nu": nu, "rho": rho, "sigma_2": sigma_2, "mean_2": mean_2}
     options = {"model": model, "jitter": jitter, "max_frequency": max_frequency}
     options |= held | {"redshift": redshift, "tolerance": tolerance, "band": band, "device": device}
-    run_verb("fit", options, inputs, column or [], output, overwrite)
+    sampling = {"draws": draws, "seed": seed, "keep_draws": keep_draws and str(keep_draws)}
+    if not bayes and any(value is not None for value in sampling.values()):
+        raise InputError("--draws, --seed and --keep-draws need --bayes")
+    run_verb(
+        "sample_posterior" if bayes else "fit",
+        options | sampling,
+        inputs,
+        column or [],
+        output,
+        overwrite,
+    )
 
 
 @app.command()
@@ -138,6 +158,6 @@ def main() -> None:
     """Exit with 0 on success, 2 for bad input or options, and 1 for a failure."""
     try:
         app()
-    except (InputError, OSError) as error:
+    except (InputError, MissingExtra, OSError) as error:
         print(f"aits: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(1 if isinstance(error, OSError) else 2)

@@ -17,8 +17,9 @@ from aits_jax.errors import InputError
 
 ROWS_BESIDE_A_FILE = 10
 SHOWN = (
-    "id band n_used n_dropped n_paired tau tau_err tau_rest phi sigma mean sigma_2 mean_2 mu nu "
-    "rho jitter jitter_2 period period_err frequency power period_2 period_3 loglik bound status"
+    "id band n_used n_dropped n_paired tau tau_err tau_lo tau_hi tau_rest phi sigma mean sigma_2 "
+    "mean_2 mu nu rho jitter jitter_2 period period_err frequency power period_2 period_3 loglik "
+    "bound r_hat ess_bulk status"
 )
 
 
@@ -30,7 +31,7 @@ def run_verb(
     output: Path | None,
     overwrite: bool,
 ) -> None:
-    files = find_files(inputs)
+    work, files = getattr(aits_jax, verb), find_files(inputs)
     if output is not None:
         if output.exists() and any(output.samefile(file) for file in files):
             raise InputError(f"{output} is one of the inputs; choose another output")
@@ -42,9 +43,7 @@ def run_verb(
         console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
         task = bar.add_task(f"{len(survey)} curves", total=1)
-        table = getattr(aits_jax, verb)(
-            survey, progress=lambda done: bar.update(task, completed=done), **options
-        )
+        table = work(survey, progress=lambda done: bar.update(task, completed=done), **options)
     units = {"time": "d", "frequency": "1/d", "mag": str(survey.unit or "as in the input")}
     table.attrs = {"verb": verb, "options": options, "units": units}
     if output is not None:
@@ -54,7 +53,7 @@ def run_verb(
     print(
         f"{len(table)} rows" + (f" in {output}" if output else "") + f": {tally}", file=sys.stderr
     )
-    if not (table.status == OK).any():
+    if not (table.status == OK).any() and table.get("r_hat", pd.Series()).isna().all():
         raise InputError("no curve gave a result")
 
 

@@ -14,12 +14,12 @@ from aits_jax import compat
 from aits_jax.compat import arguments
 from aits_jax.compat.names import FLAGS, FUNCTIONS, r_argument
 from aits_jax.compat.results import RList, RValue
-from aits_jax.errors import InputError
+from aits_jax.errors import InputError, MissingExtra
 
 try:
     from rpy2 import rinterface, robjects
 except ModuleNotFoundError:
-    raise ImportError("the R bridge needs R and the extra 'r': pip install '.[r]'") from None
+    raise MissingExtra("the R bridge needs R and the extra 'r': pip install '.[r]'") from None
 
 VERSION = "0.1.0"
 HOW_TO_GET_IT = (

@@ -46,19 +46,29 @@ def capacity_for(count: int, smallest: int = 512) -> int:
 
 
 def plan_chunks(
-    counts: np.ndarray, curves: np.ndarray, machine: Machine, bytes_per_point: int
+    counts: np.ndarray,
+    curves: np.ndarray,
+    machine: Machine,
+    bytes_per_point: int,
+    bytes_per_curve: int = 0,
 ) -> Iterator[Chunk]:
-    """Divide `curves` so that neighbours have nearly the same length, longest first."""
+    """Divide `curves` so that neighbours have nearly the same length, longest first.
+
+    Work with memory of its own for each curve is slow enough to take a group at a time, and for
+    spare lanes to cost more than separate calls.
+    """
     ordered = curves[np.argsort(-counts[curves], kind="stable")]
     widest = CPU_LANES if machine.is_cpu else min(capacity_for(len(curves), 256), GPU_LANES)
+    fewest = CPU_LANES if bytes_per_curve and machine.is_cpu else 8
     start = 0
     while start < len(ordered):
         capacity = capacity_for(counts[ordered[start]])
-        fitting = machine.chunk_bytes // (bytes_per_point * capacity)
+        fitting = machine.chunk_bytes // (bytes_per_point * capacity + bytes_per_curve)
         lanes = min(widest, 1 << max(fitting.bit_length() - 1, 0))
-        if len(curves) < 8 or (machine.is_cpu and lanes < CPU_LANES):
+        if len(curves) < fewest or (machine.is_cpu and lanes < CPU_LANES):
             lanes = 1
-        groups = max(CPU_ROWS // capacity, 1) if machine.is_cpu and lanes > 1 else 1
+        shares_a_call = machine.is_cpu and lanes > 1 and not bytes_per_curve
+        groups = max(CPU_ROWS // capacity, 1) if shares_a_call else 1
         # Calls shrink towards the end, so that the workers finish together.
         share = (len(ordered) - start) // (2 * machine.workers * lanes)
         size = lanes * min(groups, max(share, 1))

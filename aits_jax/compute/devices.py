@@ -65,16 +65,16 @@ def _cores() -> int:
 
 
 def run_jobs(
-    work: Callable[[Job], Result], jobs: Iterable[Job], machine: Machine
+    work: Callable[[Job], Result], jobs: Iterable[Job], machine: Machine, ahead: int = 8
 ) -> Iterator[Result]:
-    """`work` on each job in float64 on the machine's device, in order, a few jobs ahead at most."""
+    """`work` on each job in float64 on the device, in order, at most `ahead` per worker early."""
 
     def scoped(job: Job) -> Result:
         with float64(), jax.default_device(machine.device):
             return work(job)
 
     waiting = iter(jobs)
-    first = list(islice(waiting, 8 * machine.workers))
+    first = list(islice(waiting, ahead * machine.workers))
     if len(first) == 1:
         yield scoped(first[0])
         return

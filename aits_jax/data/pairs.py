@@ -64,6 +64,17 @@ class BandPair:
         pair.first, pair.second, pair.interleaved = first, second, interleaved
         return pair
 
+    @classmethod
+    def from_interleaved(cls, whole: LightCurve) -> "BandPair":
+        """One object of `pair_survey`, at its paired times. Dropped rows count as the first's."""
+        points, curves = whole.points, []
+        assert points.second is not None
+        for band, name in enumerate(str(whole.band).split("+", 1)):
+            own = replace(points.keep(points.second == band), second=None)
+            own = replace(own, n_dropped=points.n_dropped * (1 - band))
+            curves.append(LightCurve.from_points(own, whole.id, name, whole.photometry))
+        return cls(curves[0], curves[1], tolerance=0)
+
     def with_values(self, mag: Any) -> "BandPair":
         """The same times and errors around other values, given in the caller's order."""
         curves = zip((*self, self.interleaved), (*self.split(mag), mag), strict=True)

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +21,18 @@ from aits_jax.errors import InputError
 
 FORMAT_VERSION = 1
 SUFFIXES = (".parquet", ".csv", ".ecsv", ".fits")
-TEXT_COLUMNS = ("band", "status", "bound")
+TEXT_COLUMNS = ("band", "status", "bound", "file")
 # A spreadsheet runs a cell that starts like this. In CSV it gets a leading apostrophe.
 FORMULA = r"'*[=+\-@\t\r]"
 
 
-def check_destination(path: PathLike, overwrite: bool) -> Path:
+def check_destination(
+    path: PathLike, overwrite: bool, suffixes: tuple[str, ...] = SUFFIXES
+) -> Path:
     """Refuse now what `write_results` would refuse after the work is done."""
     path = Path(path).expanduser()
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"the output must end in {', '.join(SUFFIXES)}; got {path.name!r}")
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"the output must end in {', '.join(suffixes)}; got {path.name!r}")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)) or path.is_dir():
         raise InputError(f"cannot write {path}: it needs to be a file in a writable folder")
     if path.exists() and not overwrite:
@@ -43,9 +47,16 @@ def write_results(table: pd.DataFrame, path: PathLike, *, overwrite: bool = Fals
     """
     path = check_destination(path, overwrite)
     about = json.dumps(table.attrs | {"format": FORMAT_VERSION, "package": __version__})
+    with whole_or_absent(path) as partial:
+        _write(table, about, partial, path.suffix.lower())
+
+
+@contextmanager
+def whole_or_absent(path: Path) -> Iterator[Path]:
+    """A name to write under, which becomes `path` only if all goes well."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        _write(table, about, partial, path.suffix.lower())
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """From a kernel's standardised solutions to named estimates with standard errors."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,10 @@ COLUMN_ORDER = (
     *("tau", "phi", "sigma", "mean", "sigma_2", "mean_2", "mu", "nu", "rho"),
     *("phi_r", "phi_i", "frequency", "jitter", "jitter_2"),
 )
+
+
+def in_column_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda k: COLUMN_ORDER.index(k) if k in COLUMN_ORDER else 99)
 
 
 def estimates(
@@ -43,7 +48,7 @@ def estimates(
     covariance = _covariance(solution.curvature, searched & ~at_bound)
     fitted = np.isfinite(solution.loglik)
     columns: dict[str, Any] = {}
-    for name in sorted(values, key=lambda k: COLUMN_ORDER.index(k) if k in COLUMN_ORDER else 99):
+    for name in in_column_order(values):
         slope = slopes[name]
         variance = np.einsum("ic,cij,jc->c", slope, covariance, slope)
         if name == "mean" and plan.fit_mean:

@@ -88,12 +88,7 @@ def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution
 
     def rank(grid: Array) -> Array:
         rough = series.astype(np.float32) if plan.model.ranks_in_float32 else series
-        size, count, lanes = grid.shape
-        n_groups = 1 if plan.stride > 1 else ceil(count * lanes / CACHED_TRIALS)
-        group = ceil(count / n_groups)
-        grid = jnp.pad(grid, ((0, 0), (0, -count % group), (0, 0)), mode="edge")
-        groups = grid.reshape(size, -1, group, lanes).swapaxes(0, 1)
-        return lax.map(lambda x: score(x, rough).value, groups).reshape(-1, lanes)[:count]
+        return in_blocks(lambda x: score(x, rough).value, grid, plan)
 
     optimum = maximise(lambda x: score(x)[:2], *choose_starts(space, series, rank), box)
     x, final = _settle_on_bounds(score, optimum, box, plan.as_good)
@@ -110,6 +105,16 @@ def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution
         centre=scales.centre,
         spread=scales.spread,
     )
+
+
+def in_blocks(function: Callable[[Array], Array], points: Array, plan: Plan) -> Array:
+    """`function` of points [coordinate, candidate, lane], as many at a time as the cache holds."""
+    size, count, lanes = points.shape
+    n_blocks = 1 if plan.stride > 1 else ceil(count * lanes / CACHED_TRIALS)
+    block = ceil(count / n_blocks)
+    points = jnp.pad(points, ((0, 0), (0, -count % block), (0, 0)), mode="edge")
+    blocks = points.reshape(size, -1, block, lanes).swapaxes(0, 1)
+    return lax.map(function, blocks).reshape(-1, lanes)[:count]
 
 
 def _settle_on_bounds(

@@ -70,11 +70,13 @@ class Fit(AboutCurve):
                 )
                 lines.append(f"  {name:<10}{value:<12.6g} {spread} {UNIT_LABELS.get(name, '')}")
         lines.append(f"  loglik    {self.loglik:.3f}   bic {self.bic:.3f}")
+        return "\n".join(line.rstrip() for line in lines + self.notes())
+
+    def notes(self) -> list[str]:
         notes = {
             self.status: self.status != OK,
-            f"at a bound: {self.bound}": self.at_bound,
+            f"at a bound: {self.values.get('bound')}": self.values.get("at_bound"),
             "tau is over a tenth of the span, so poorly constrained": self.poorly_constrained,
             "measurement errors were not used": not self.used_errors,
         }
-        lines += [f"  note: {note}" for note, applies in notes.items() if applies]
-        return "\n".join(line.rstrip() for line in lines)
+        return [f"  note: {note}" for note, applies in notes.items() if applies]

@@ -56,6 +56,11 @@ class Plan(NamedTuple):
     # A bound this close to the maximum in log-likelihood is the answer: the data set no limit.
     as_good: float = 1e-4
 
+    @property
+    def bytes_per_point(self) -> int:
+        """A kernel's working memory. A search in frequency adds a periodogram and a large grid."""
+        return 1024 if "frequency" in self.free else 128
+
 
 class Constraints(NamedTuple):
     """What the caller holds and bounds, in the caller's units."""
@@ -117,7 +122,7 @@ class Space(NamedTuple):
         if name in self.constraints.fixed:  # a search needs one coordinate, even if it cannot move
             return self.held()[name], self.held()[name]
         if name in self.constraints.limits:
-            return tuple(self._standardised(name, end) for end in self.constraints.limits[name])
+            return tuple(self.standardised(name, end) for end in self.constraints.limits[name])
         return {
             "tau": (self.scales.shortest_gap / 30, 1000 * self.scales.span),
             "sigma": (1e-4, 1e3),
@@ -165,9 +170,9 @@ class Space(NamedTuple):
 
     def held(self) -> dict[str, Array]:
         """The standardised parameters that are not searched."""
-        held = {k: self._standardised(k, v) for k, v in self.constraints.fixed.items()}
+        held = {k: self.standardised(k, v) for k, v in self.constraints.fixed.items()}
         return held | ({"mean": jnp.zeros(())} if self.plan.fit_mean else {})
 
-    def _standardised(self, name: str, value: Array) -> Array:
+    def standardised(self, name: str, value: Array) -> Array:
         origin, unit = origin_and_unit(name, self.scales.centre, self.scales.spread)
         return (value - origin) / unit

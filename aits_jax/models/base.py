@@ -12,13 +12,14 @@ import numpy as np
 from jax import Array
 
 from aits_jax.compute.batching import Padded, side_by_side
+from aits_jax.compute.elementary import special
 from aits_jax.data.arrays import as_days, unit_of
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.points import OK, Points
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
 from aits_jax.models.parameters import checked_parameter
-from aits_jax.models.prediction import Prediction
+from aits_jax.models.prediction import Prediction, checked_level
 from aits_jax.models.series import Rows, Series, rows_of
 from aits_jax.models.tracing import in_float64, is_traced, refuse_rounded
 
@@ -117,6 +118,10 @@ class Model(ABC):
     def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
         """Mean and variance of the process at each horizon past the last row."""
 
+    def left_out(self, rows: Rows) -> Array:
+        """The log density of each value of one curve given all the others."""
+        raise NotImplementedError
+
     def draw(self, key: Array, rows: Rows, first: Array) -> Array:
         """Values for curves laid end to end. Parameters have one entry per point."""
         raise NotImplementedError
@@ -124,6 +129,10 @@ class Model(ABC):
     def quantile(self, probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
         """A quantile of the predictive law with these moments; by default, a Gaussian's."""
         return mean + NormalDist().inv_cdf(probability) * std
+
+    def probability_below(self, value: np.ndarray, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
+        """The inverse of `quantile`."""
+        return special().ndtr((value - mean) / std)
 
     def moment_estimates(self, series: Series) -> dict[str, Array]:
         """Quick estimates of other parameters given this tau, where the model has any."""
@@ -250,9 +259,7 @@ class Model(ABC):
     def prediction(
         self, time: np.ndarray, mean: np.ndarray, variance: np.ndarray, level: float
     ) -> Prediction:
-        if not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, such as 0.95; got {level}")
-        std = np.sqrt(np.maximum(variance, 0))
+        level, std = checked_level(level), np.sqrt(np.maximum(variance, 0))
         lower, upper = (self.quantile(p, mean, std) for p in ((1 - level) / 2, (1 + level) / 2))
         return Prediction(time, mean, std, lower, upper, level)
 

@@ -3,16 +3,20 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, nn
 
 from aits_jax.compute.elementary import decay
 from aits_jax.data.points import Points
 from aits_jax.models.base import Model, Score
 from aits_jax.models.series import Rows, Series
+
+# For the trapezoid rule in asinh of the distance from a peak, which also reaches heavy tails.
+NODE_STEP = 0.25
+NODES = np.sinh(NODE_STEP * np.arange(-40, 40))[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,7 @@ class ConditionalModel(Model):
 
     uses_errors = False
     conditioned_points = 1
+    is_positive: ClassVar[bool] = False
 
     @abstractmethod
     def expected(self, previous: Any, kept: Any) -> Any:
@@ -72,6 +77,39 @@ class ConditionalModel(Model):
         """
         densities = self.log_density(value[1:], *self.moments(value[:-1], later))
         return float(np.add.reduce(densities) + len(densities) * self.log_constant())
+
+    def left_out(self, rows: Rows) -> Array:
+        """The step into a value times the step out of it, normalised by quadrature."""
+        previous, following, next_gap = (
+            jnp.roll(rows.value, 1),
+            *(jnp.roll(column, -1) for column in (rows.value, rows.gap)),
+        )
+        mean, variance = self.moments(previous, rows)
+        added, next_variance = self.moments(0.0, Rows(next_gap, None))
+        kept = decay(next_gap / self.tau)[0]
+
+        def joint(value: Array) -> Array:
+            onward = self.log_density(following, added + kept * value, next_variance)
+            return self.log_density(value, mean, variance) + jnp.where(next_gap > 0, onward, 0)
+
+        # Each neighbour points to a peak. Both get nodes, which share the work where they overlap.
+        ahead, behind = (
+            jnp.stack([mean, variance**0.5]),
+            jnp.stack([following - added, next_variance**0.5]) / kept,
+        )
+        informative = (next_gap > 0) & (kept > 1e-6) & ((behind[0] > 0) | (not self.is_positive))
+        centre, width = jnp.stack([ahead, jnp.where(informative, behind, ahead)], axis=1)[
+            :, :, None
+        ]
+        if self.is_positive:
+            centre, width = jnp.log(centre), jnp.minimum(width / centre, 1)
+        x = (centre + width / 2 * NODES).reshape(-1, len(mean))
+        weight = NODE_STEP / (((width / 2) ** 2 + (x - centre) ** 2) ** -0.5).sum(0)
+        terms = joint(jnp.exp(x)) + x if self.is_positive else joint(x)
+        terms = jnp.where(
+            jnp.isfinite(terms) & ((abs(x) < 600) | (not self.is_positive)), terms, -np.inf
+        )
+        return joint(rows.value) - nn.logsumexp(terms, 0, weight)
 
     def one_step(self, rows: Rows) -> tuple[Array, Array]:
         previous = jnp.roll(rows.value, 1).at[0].set(np.nan)

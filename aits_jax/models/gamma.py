@@ -35,6 +35,7 @@ class IARGamma(ConditionalModel):
 
     name = "IAR-Gamma"
     ranks_in_float32 = False
+    is_positive = True
 
     @classmethod
     def usable(cls, points: Points) -> Points:
@@ -87,6 +88,9 @@ class IARGamma(ConditionalModel):
     def quantile(self, probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
         shape = (mean / np.where(std > 0, std, 1)) ** 2
         return np.where(std > 0, special().gammaincinv(shape, probability) * mean / shape, mean)
+
+    def probability_below(self, value: np.ndarray, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
+        return special().gammainc((mean / std) ** 2, value * mean / std**2)
 
 
 def _log_density(value: Any, shape: Any, ratio: Any) -> Any:

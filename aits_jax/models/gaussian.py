@@ -115,8 +115,12 @@ class GaussianModel(Model):
 
     def smoothed(self, rows: Rows) -> tuple[Array, Array]:
         """Mean and variance of the process at each row, given all the observed rows."""
-        mean, variance = kalman.smooth(*self.filter(rows)[1])
+        mean, variance, *_ = kalman.smooth(*self.filter(rows)[1])
         return self._mean_and_jitter(rows)[0] + mean, variance
+
+    def left_out(self, rows: Rows) -> Array:
+        _, _, weighted, precision = kalman.smooth(*self.filter(rows)[1])
+        return (jnp.log(precision / (2 * pi)) - weighted**2 / precision) / 2
 
     def draw(self, key: Array, rows: Rows, first: Array) -> Array:
         # After so long a gap the state has forgotten the curve before, and is drawn afresh.

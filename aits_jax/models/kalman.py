@@ -43,6 +43,15 @@ class Innovation(NamedTuple):
     weight: Array
 
 
+class Smoothed(NamedTuple):
+    """The observed part's moments; then C^-1 y and the diagonal of C^-1, for covariance C."""
+
+    mean: Array
+    variance: Array
+    weighted_value: Array
+    precision: Array
+
+
 def dot(left: Iterable[Any], right: Iterable[Any]) -> Any:
     return reduce(add, (a * b for a, b in zip(left, right, strict=True)))
 
@@ -99,10 +108,8 @@ def propagate(matrices: Matrix, shocks: Vector) -> Vector:
     return lax.scan(step, (jnp.zeros(()),) * len(shocks), (matrices, shocks))[1]
 
 
-def smooth(
-    predicted: Belief, innovations: Innovation, transitions: Transition
-) -> tuple[Array, Array]:
-    """Mean and variance of the observed part given every row, from one curve's filter record.
+def smooth(predicted: Belief, innovations: Innovation, transitions: Transition) -> Smoothed:
+    """What every row says about each one, from one curve's filter record.
 
     This is the Bryson-Frazier form, which inverts nothing, so zero gaps and errors are safe.
     """
@@ -115,7 +122,13 @@ def smooth(
         kept = jnp.eye(size) - jnp.outer(cross * innovation.weight, first)
         score = first * innovation.errors[0] * innovation.weight + kept.T @ later[0]
         information = jnp.outer(first, first) * innovation.weight + kept.T @ later[1] @ kept
-        smoothed = belief.means[0][0] + cross @ score, cross[0] - cross @ information @ cross
+        gain = cross * innovation.weight
+        smoothed = Smoothed(
+            belief.means[0][0] + cross @ score,
+            cross[0] - cross @ information @ cross,
+            innovation.errors[0] * innovation.weight - gain @ later[0],
+            innovation.weight + gain @ later[1] @ gain,
+        )
         matrix = jnp.array(transition.matrix)
         return (matrix.T @ score, matrix.T @ information @ matrix), smoothed
 

@@ -5,6 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from aits_jax.errors import InputError
+
+
+def checked_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise InputError(f"level must lie between 0 and 1, such as 0.95; got {level}")
+    return level
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:

@@ -65,3 +65,6 @@ class IART(ConditionalModel):
 
     def quantile(self, probability: float, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
         return mean + special().stdtrit(self.nu, probability) * self.scale(std)
+
+    def probability_below(self, value: np.ndarray, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
+        return special().stdtr(self.nu, (value - mean) / self.scale(std))

@@ -75,8 +75,9 @@ def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
     whole = fit.curve.interleaved if is_pair else fit.curve
     known, offset = whole.points.time, _time_offset(whole)
     if fit.model.interpolates:
-        even = np.linspace(known[0], known[-1], 2 * MOST_VERTICES)
-        shown: Any = fit.interpolate(np.union1d(even, known[:MOST_VERTICES]))
+        count = MOST_VERTICES // (8 if hasattr(fit, "draws") else 1)  # it predicts for each draw
+        even = np.linspace(known[0], known[-1], 2 * count)
+        shown: Any = fit.interpolate(np.union1d(even, known[:: len(known) // count + 1]))
     else:
         shown = fit.predict()
     if is_pair:

@@ -1,0 +1,188 @@
+"""The compiled sampler: every chain of every curve in a chunk, side by side.
+
+Each iteration picks the mixture component that the chain is in, takes one step of NumPyro's NUTS
+in that component's standard coordinates, and then may jump to one of a few independent proposals.
+Both moves leave the posterior exactly unchanged. The jump is what weighs separate peaks.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from numpyro.infer import hmc_util
+
+from aits_jax.bayes.mixture import Mixture, per_lane, pick, standard_shape
+from aits_jax.bayes.peaks import approximate
+from aits_jax.bayes.priors import Facts, Prior, default_prior
+from aits_jax.bayes.target import Axis, Target
+from aits_jax.compute.batching import Padded
+from aits_jax.compute.kernels import Kernel
+from aits_jax.inference.space import Constraints, Plan, Space, origin_and_unit, standardise
+from aits_jax.models.series import Series, rows_of
+
+# Standard coordinates need only short paths, and the longest of a chunk sets everyone's pace.
+TREE_DEPTH = 2
+TARGET_ACCEPTANCE = 0.85
+PROPOSALS = 7
+# Gradients are differences, which are more lanes of one small filter. Any smooth force keeps
+# Hamiltonian Monte Carlo exact, so their error costs only a little acceptance.
+DIFFERENCE = 1e-5
+
+
+class Lengths(NamedTuple):
+    chains: int
+    warmup: int
+    draws: int
+
+
+class Chains(NamedTuple):
+    """Arrays [draw, chain, lane], and the facts that the default priors were scaled to."""
+
+    parameters: dict[str, Any]
+    statistics: dict[str, Any]
+    facts: Facts
+
+
+@partial(Kernel, quick_compilation=True)
+def sample_chunk(
+    packed: Padded,
+    constraints: Constraints,
+    priors: dict[str, Prior],
+    seeds: Array,
+    *,
+    plan: Plan,
+    lengths: Lengths,
+) -> Chains:
+    padded = jax.tree.map(lambda column: column[0], packed)
+    target, facts = _target(padded, constraints, priors, plan)
+    keys = jax.vmap(lambda seed: jax.random.split(jax.random.key(seed)), out_axes=1)(seeds)
+    mixture, proposal = approximate(target, keys[0])
+    start_adapting, adapt = hmc_util.dual_averaging()
+
+    def iterate(state: tuple[Array, Any], step: Array) -> tuple[tuple[Array, Any], Any]:
+        z, adaptation = state
+        own = jax.vmap(lambda key: jax.random.split(jax.random.fold_in(key, step), 4), out_axes=1)
+        local_keys, nuts_keys, proposal_keys, jump_keys = own(keys[1])
+        warming = step < lengths.warmup
+        step_size = jnp.exp(jnp.where(warming, adaptation[0], adaptation[1]))
+        z, statistics = _nuts_step(target, mixture, z, step_size, local_keys, nuts_keys)
+        adapted = adapt(TARGET_ACCEPTANCE - statistics["acceptance_rate"].mean(0), adaptation)
+        adaptation = jax.tree.map(partial(jnp.where, warming), adapted, adaptation)
+        z, mean, height = _jump(target, proposal, z, proposal_keys, jump_keys)
+        return (z, adaptation), (z, mean, statistics | {"lp": height})
+
+    lanes = jnp.zeros(len(seeds))
+    adaptation = jax.tree.map(lambda x: x + lanes.astype(x.dtype), start_adapting(jnp.zeros(())))
+    start = proposal.draw(keys[1], lengths.chains), adaptation
+    record = lax.scan(iterate, start, jnp.arange(lengths.warmup + lengths.draws))[1]
+    z, mean, statistics = jax.tree.map(lambda x: x[lengths.warmup :], record)
+    parameters = target.values(z.swapaxes(0, 1)) | (
+        {"mean": mean} if target.space.plan.fit_mean else {}
+    )
+    return Chains(parameters, statistics, facts)
+
+
+def _target(
+    padded: Padded, constraints: Constraints, priors: dict[str, Prior], plan: Plan
+) -> tuple[Target, Facts]:
+    rows, scales = standardise(rows_of(padded), plan.model)
+    series = Series(rows, padded.counts.max(), plan.stride, padded.counts.astype(float))
+    average = scales.centre + scales.spread * rows.value.sum(0) / padded.counts
+    top = constraints.max_frequency + jnp.zeros_like(scales.span)
+    facts = Facts(average, scales.spread, scales.shortest_gap, scales.span, top)
+
+    def prior_of(name: str) -> Prior:
+        return priors.get(name) or default_prior(name, facts, plan.model)
+
+    names = ["phi" if name == "tau" and "phi" in priors else name for name in plan.free]
+    axes = tuple(Axis(k, prior_of(k), *origin_and_unit(k, *scales[:2])) for k in names)
+    mean_prior = prior_of("mean").distribution if plan.fit_mean else None
+    return Target(Space(plan, scales, constraints), series, axes, mean_prior), facts
+
+
+def _nuts_step(
+    target: Target, mixture: Mixture, z: Array, step_size: Array, local_keys: Array, keys: Array
+) -> tuple[Array, dict[str, Array]]:
+    """From points [coordinate, chain, lane].
+
+    The component is drawn given the point, so the point then moves on the posterior times the
+    component's share of the mixture.
+    """
+    size, chains, lanes = z.shape
+    normal = per_lane(jax.random.normal, local_keys, (size + 1, chains))
+    local = mixture.select(pick(mixture.terms(z), jax.scipy.special.ndtr(normal[0])))
+    stencil = DIFFERENCE * np.eye(size + 1)[1:, :, None, None]
+
+    def potential_and_gradient(flat: Array) -> tuple[Array, Array]:
+        white = flat.T.reshape(size, 1, chains, lanes) + stencil
+        points = local.place(white)
+        share = standard_shape(white) / mixture.terms(points).sum(-2)
+        potential = -(target.density(points).value + jnp.log(share)).reshape(size + 1, -1)
+        return potential[0], ((potential[1:] - potential[0]) / DIFFERENCE).T
+
+    white, momentum = (x.reshape(size, -1).T for x in (local.whiten(z), normal[1:]))
+    kinetic = hmc_util.euclidean_kinetic_energy
+    potential = _for_one_chain(jax.make_jaxpr(potential_and_gradient)(white))
+    start, leapfrog = hmc_util.velocity_verlet(potential, kinetic)
+
+    def one_chain(white: Array, momentum: Array, step_size: Array, key: Array) -> Any:
+        state, masses = start(white, momentum), jnp.ones(size)
+        return hmc_util.build_tree(
+            leapfrog, kinetic, state, masses, step_size, key, max_tree_depth=TREE_DEPTH
+        )
+
+    tree = jax.vmap(one_chain)(
+        white,
+        momentum,
+        jnp.tile(step_size, chains),
+        jax.vmap(lambda key: jax.random.split(key, chains), out_axes=1)(keys).ravel(),
+    )
+    statistics = {
+        "diverging": tree.diverging,
+        "acceptance_rate": tree.sum_accept_probs / tree.num_proposals,
+    }
+    statistics = {name: value.reshape(chains, lanes) for name, value in statistics.items()}
+    return local.place(tree.z_proposal.T.reshape(z.shape)), statistics
+
+
+def _for_one_chain(together: Any) -> Callable[[Array], Array]:
+    """A potential of one point, which under `vmap` computes every chain's in one filter.
+
+    `vmap` by itself would put the chains on the filter's first axis, where nothing vectorises. A
+    batching rule cannot close over traced values, so `together` is a jaxpr and its constants.
+    """
+
+    @jax.custom_batching.custom_vmap
+    def with_gradient(point: Array, constants: Any) -> tuple[Array, Array]:
+        return point[0] * jnp.nan, point * jnp.nan  # only its shapes are ever used
+
+    @with_gradient.def_vmap
+    def _(size: int, batched: Any, points: Array, constants: Any) -> Any:
+        return tuple(jax.core.eval_jaxpr(together.jaxpr, constants, points)), (True, True)
+
+    potential = jax.custom_vjp(lambda *given: with_gradient(*given)[0])
+    potential.defvjp(with_gradient, lambda gradient, cotangent: (cotangent * gradient, None))
+    return lambda point: potential(point, list(together.consts))
+
+
+def _jump(
+    target: Target, proposal: Mixture, z: Array, proposal_keys: Array, keys: Array
+) -> tuple[Array, Array, Array]:
+    """Iterated importance resampling: the new points, a draw of the mean, and the log density."""
+    size, chains, lanes = z.shape
+    fresh = proposal.draw(proposal_keys, chains * PROPOSALS).reshape(size, chains, -1, lanes)
+    candidates = jnp.concatenate([z[:, :, None], fresh], axis=2)
+    density = target.density(candidates)
+    ratio = density.value - jnp.log(proposal.terms(candidates).sum(-2))
+    normal = per_lane(jax.random.normal, keys, (2, chains))
+    weights = jnp.exp(ratio - ratio.max(1, keepdims=True))
+    chosen = (
+        pick(weights, jax.scipy.special.ndtr(normal[0]))[:, None]
+        == np.arange(1 + PROPOSALS)[:, None]
+    )
+    z, height, mean, std = (jnp.where(chosen, x, 0).sum(-2) for x in (candidates, *density))
+    return z, mean + std * normal[1], height

@@ -1,0 +1,169 @@
+"""Posteriors for one curve or a survey."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from numpyro import distributions as dist
+
+from aits_jax.bayes import diagnostics, summaries
+from aits_jax.bayes.chains import Chains, Lengths, sample_chunk
+from aits_jax.bayes.posterior import Posterior
+from aits_jax.bayes.priors import Prior, checked_priors, describe, describe_default
+from aits_jax.compute.batching import Chunk, Packer, plan_chunks
+from aits_jax.compute.devices import DeviceLike, Progress, run_jobs
+from aits_jax.data.points import OK
+from aits_jax.errors import InputError
+from aits_jax.inference.task import Data, Task, make_task
+
+MOST_DRAWS = 10**7  # of one curve, warm-up included
+
+
+def sample_posterior(
+    data: Data,
+    model: str = "iar",
+    *,
+    priors: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    chains: int = 4,
+    draws: int = 1000,
+    warmup: int = 100,
+    keep_draws: bool | str | Path = False,
+    jitter: Any = False,
+    max_frequency: Any = 0.5,
+    redshift: Any = None,
+    band: Any = None,
+    tolerance: Any = None,
+    device: DeviceLike = None,
+    progress: Progress = None,
+    **fixed: Any,
+) -> Any:
+    """Sample a model's posterior. A curve gives a `Posterior`; a Survey, a table of summaries.
+
+    `priors` maps parameters to NumPyro distributions, in days and the values' unit; the others keep
+    their defaults. `draws` and `warmup` are per chain. For a Survey, `keep_draws=True` adds a
+    column of `Posterior` objects, and the name of a new folder saves each there. The other
+    arguments are as in `fit`.
+    """
+    lengths = _checked_lengths(seed=seed, chains=chains, warmup=warmup, draws=draws)
+    options = redshift, band, tolerance, device
+    task = make_task(data, model, fixed, jitter, max_frequency, *options)
+    sampled = [k for k in task.plan.model.parameter_names() if k not in task.constraints.fixed]
+    if not sampled:
+        raise InputError("every parameter is fixed, so there is nothing to sample")
+    chosen, top = checked_priors(priors, sampled, task.plan.model)
+    if top > task.constraints.max_frequency:
+        task = make_task(data, model, fixed, jitter, top, *options)
+    task = _with_mean_placed(task, chosen, sampled)
+    folder = _new_folder(keep_draws) if isinstance(keep_draws, str | Path) else None
+
+    size, is_one = len(task.points), task.one is not None
+    columns = task.about_the_data() | summaries.blank_columns(task, sampled)
+    kept = np.full(size, "" if folder else None, dtype=object)
+    done, total = 0, (task.status == OK).sum()
+    for curves, found, named, summary in _sample(task, chosen, seed, lengths):
+        for name, column in summary.items():
+            columns[name][curves] = column
+        for lane, curve in enumerate(curves):
+            row = {name: column[curve].item() for name, column in columns.items()}
+            task.status[curve] = diagnostics.verdict(row, chains, draws) or OK
+            if is_one or keep_draws:
+                kept[curve] = _posterior(task, chosen, found, named, lane, curve, row)
+            if folder:
+                kept[curve].save(folder / (name := f"{curve:0{len(str(size))}d}.nc"))
+                kept[curve], posterior = name, kept[curve]
+        done += len(curves)
+        if progress:
+            progress(done / total)
+    if is_one:
+        return posterior if folder else kept[0]
+    table = task.survey.table(
+        task.points, task.status, columns | ({"file": kept} if folder else {})
+    )
+    return table.assign(posterior=kept) if keep_draws and not folder else table
+
+
+def _checked_lengths(**given: Any) -> Lengths:
+    for name, fewest in (("seed", 0), ("chains", 1), ("warmup", 10), ("draws", 8)):
+        if not isinstance(given[name], int | np.integer) or given[name] < fewest:
+            raise InputError(f"{name} must be a whole number from {fewest} up; got {given[name]!r}")
+    lengths = Lengths(*(int(given[name]) for name in Lengths._fields))
+    if lengths.chains * (lengths.warmup + lengths.draws) > MOST_DRAWS:
+        raise InputError(f"chains times draws may be at most {MOST_DRAWS:,}, warm-up included")
+    return lengths
+
+
+def _with_mean_placed(task: Task, priors: dict[str, Prior], sampled: list[str]) -> Task:
+    """The mean is integrated out only under a Normal prior, and if that leaves something."""
+    is_normal = "mean" not in priors or type(priors["mean"].distribution) is dist.Normal
+    if not task.plan.fit_mean or (is_normal and len(sampled) > 1):
+        return task
+    free = (*(name for name in task.plan.free if name in sampled), "mean")
+    return task._replace(plan=task.plan._replace(free=free, fit_mean=False))
+
+
+def _new_folder(name: str | Path) -> Path:
+    folder = Path(name).expanduser()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists; keep the draws in a new or empty folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _sample(
+    task: Task, priors: dict[str, Prior], seed: int, lengths: Lengths
+) -> Iterator[tuple[np.ndarray, Chains, dict[str, np.ndarray], dict[str, np.ndarray]]]:
+    """For each chunk: its curves, their chains, every named quantity's draws, and the summaries."""
+    packer, points = Packer(), task.points
+
+    def seed_of(curve: int) -> int:
+        # From the data, so that neighbours' draws are independent and a curve's place is no matter.
+        digest = hashlib.blake2b(
+            f"{seed} ".encode() + points.curve(curve)[1].tobytes(), digest_size=7
+        )
+        return int.from_bytes(digest.digest())
+
+    def work(chunk: Chunk) -> Any:
+        seeds = np.resize([seed_of(curve) for curve in chunk.curves], chunk.lanes)
+        given = packer.pack(points, chunk), task.constraints, priors, seeds
+        found = sample_chunk(*given, plan=task.plan, lengths=lengths)
+        found = jax.tree.map(lambda x: np.ascontiguousarray(x[..., : len(chunk.curves)].T), found)
+        named = summaries.named_draws(task, chunk.curves, found.parameters)
+        return chunk.curves, found, named, summaries.summarise(task, chunk.curves, found, named)
+
+    size = len(task.plan.free)
+    bytes_per_curve = 16 * (size + 8) * lengths.chains * (lengths.warmup + lengths.draws)
+    bytes_per_curve += 10**5 * size**2  # for fitting the mixture
+    curves = np.flatnonzero(task.status == OK)
+    chunks = plan_chunks(
+        points.counts, curves, task.machine, task.plan.bytes_per_point, bytes_per_curve
+    )
+    return run_jobs(work, chunks, task.machine, ahead=2)
+
+
+def _posterior(
+    task: Task,
+    priors: dict[str, Prior],
+    found: Chains,
+    named: dict[str, np.ndarray],
+    lane: int,
+    curve: int,
+    row: dict[str, Any],
+) -> Posterior:
+    parameters, statistics, facts, named = jax.tree.map(lambda x: x[lane].copy(), (*found, named))
+    model, best = task.plan.model, statistics["lp"].argmax()
+    described = {name: describe(prior.distribution) for name, prior in priors.items()}
+    for name in parameters.keys() - {"tau" if name == "phi" else name for name in priors}:
+        described[name] = describe_default(name, facts, model)
+    return Posterior(
+        model=model(**task.constraints.fixed, **{k: v.flat[best] for k, v in parameters.items()}),
+        curve=task.curve_at(curve) if task.one is None else task.one,
+        status=task.status[curve],
+        values=row,
+        draws=summaries.ordered(named),
+        priors=summaries.ordered(described),
+        sample_stats=statistics,
+    )

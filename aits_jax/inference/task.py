@@ -1,0 +1,117 @@
+"""The checked request that a fit and a posterior both start from."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aits_jax.compute.devices import DeviceLike, Machine, find_machine
+from aits_jax.data.arrays import as_positive, in_unit
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.pairs import FEWEST_PER_BAND, BandPair, as_pair, count_pairs, pair_survey
+from aits_jax.data.points import Points, flag
+from aits_jax.data.survey import Survey, as_survey
+from aits_jax.errors import InputError, choose
+from aits_jax.inference.planning import held_parameters, make_plan
+from aits_jax.inference.space import Constraints, Plan
+from aits_jax.inference.starts import PEAK_OVERSAMPLING
+from aits_jax.models.base import Model
+from aits_jax.models.bivariate import BIAR
+from aits_jax.models.gamma import IARGamma
+from aits_jax.models.gaussian import CIAR, IAR
+from aits_jax.models.student import IART
+from aits_jax.spectra.grid import MOST_FREQUENCIES
+
+MODELS: dict[str, type[Model]] = {
+    "iar": IAR,
+    "ciar": CIAR,
+    "gamma": IARGamma,
+    "t": IART,
+    "biar": BIAR,
+}
+Data = LightCurve | Survey | BandPair | tuple[LightCurve, LightCurve]
+
+
+class Task(NamedTuple):
+    one: LightCurve | BandPair | None  # as the model reads it; None if a survey was given
+    survey: Survey
+    points: Points
+    status: np.ndarray
+    plan: Plan
+    constraints: Constraints
+    machine: Machine
+    unasked: set[str]  # parameters that are out of the model, and so out of the results
+    time_dilation: np.ndarray | None
+
+    def require_usable(self) -> None:
+        """For one curve, raise what would be its status in a batch."""
+        if self.one is not None:
+            whole = self.one.interleaved if isinstance(self.one, BandPair) else self.one
+            whole.require(self.status)
+
+    def curve_at(self, index: int) -> LightCurve | BandPair:
+        """One row's data as the model reads it."""
+        whole = self.survey.with_points(self.points)[index]
+        return whole if self.points.second is None else BandPair.from_interleaved(whole)
+
+    def about_the_data(self) -> dict[str, np.ndarray]:
+        return {} if self.points.second is None else {"n_paired": count_pairs(self.points)}
+
+
+def make_task(
+    data: Data,
+    model: str,
+    fixed: dict[str, Any],
+    jitter: Any,
+    max_frequency: Any,
+    redshift: Any,
+    band: Any,
+    tolerance: Any,
+    device: DeviceLike,
+) -> Task:
+    kind = choose("model", model, MODELS)
+    one, survey = _curves_for(kind, data, band, tolerance)
+    machine = find_machine(device)
+    top = as_positive("max_frequency", max_frequency, "1/d")
+    jitter = (bool(jitter) or None) if isinstance(jitter, bool | np.bool_) else jitter
+    units = [curve.unit for curve in one] if isinstance(one, BandPair) else [survey.unit]
+    held = held_parameters(kind, fixed, jitter, units)
+    plan = make_plan(kind, held, top, machine.is_cpu)
+    unasked = {k for k in held if "jitter" in k and jitter is None and fixed.get(k) is None}
+    stretch = None if redshift is None else _time_dilation(redshift, len(survey))
+
+    points = kind.usable(survey.points)
+    status = points.screen(len(plan.free) + plan.fit_mean + kind.conditioned_points + 2)
+    if "frequency" in plan.free:
+        too_wide = PEAK_OVERSAMPLING * top * points.spans > MOST_FREQUENCIES
+        flag(status, too_wide, "span too long for max_frequency: are the times in days?")
+    if isinstance(one, LightCurve) and points is not survey.points:
+        one = one.with_points(points)
+    constraints = Constraints(held, top, {})
+    task = Task(one, survey, points, status, plan, constraints, machine, unasked, stretch)
+    task.require_usable()
+    return task
+
+
+def _curves_for(
+    kind: type[Model], data: Any, band: Any, tolerance: Any
+) -> tuple[LightCurve | BandPair | None, Survey]:
+    """The one curve or pair, unless a survey was given, and a batch of what the model reads."""
+    if kind.n_bands == 1:
+        if tolerance is not None:
+            raise InputError(f"tolerance pairs the epochs of BIAR's bands; {kind.name} has one")
+        return None if isinstance(data, Survey) else data, as_survey(data, band)
+    if isinstance(data, Survey):
+        return None, pair_survey(data, band, tolerance)[0]
+    if band is not None:
+        raise InputError("band chooses among a Survey's bands; these two curves are the bands")
+    pair = as_pair(data, tolerance)
+    for curve in pair:
+        curve.require(curve.points.screen(FEWEST_PER_BAND))
+    return pair, as_survey(pair.interleaved).with_points(pair.interleaved.points)
+
+
+def _time_dilation(redshift: Any, size: int) -> np.ndarray:
+    z = in_unit("redshift", redshift, None)
+    if len(z) not in (1, size) or (z <= -1).any():
+        raise InputError(f"redshift must be above -1: one number, or one per curve ({size})")
+    return np.resize(1 + z, size)
