@@ -15,10 +15,12 @@ from aits_jax.models.series import Rows, Series
 
 N_TAUS = 20
 JITTER_SHARES = (0.001, 0.02, 0.2, 0.75)  # of the variance that errors do not explain
+# With heavy tails a long tau can excuse noisy close pairs, which makes a separate peak.
+NUS = (2.15, 6.0)
 N_PEAKS = 32
 PEAK_TAUS = 5
 PEAK_OVERSAMPLING = 4
-STARTS = {"frequency": 14, "jitter": 8}  # the most, if that parameter is free
+STARTS = {"frequency": 14, "jitter": 8, "nu": 4}  # the most, if that parameter is free
 FEWEST_STARTS = 2
 # How far below the best start, in log-likelihood, another is still followed. The margin is wide
 # where the grid has only a guess at sigma, and narrow for a point on a slope of the grid.
@@ -95,12 +97,14 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
     if "frequency" in free:
         grid = _frequency_grid(space, series.rows, grid["tau"], excess)
     zero = jnp.zeros_like(grid["tau"])
-    grid |= {"sigma": jnp.sqrt(excess) + zero, "mu": 1 + zero, "mean": zero, "nu": 5 + zero}
+    grid |= {"sigma": jnp.sqrt(excess) + zero, "mu": 1 + zero, "mean": zero}
     if "rho" in free:
         grid["rho"] = _band_correlation(series.rows) + zero
+    if "nu" in free:
+        grid, nus = _crossed(grid, NUS)
+        grid["nu"] = nus
     if "jitter" in free:
-        shares = np.repeat(JITTER_SHARES, len(zero))[:, None]
-        grid = {name: jnp.tile(value, (len(JITTER_SHARES), 1)) for name, value in grid.items()}
+        grid, shares = _crossed(grid, JITTER_SHARES)
         grid |= {
             "jitter": grid["sigma"] * shares**0.5,
             "sigma": grid["sigma"] * (1 - shares) ** 0.5,
@@ -108,6 +112,13 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
     grid = {name: grid[kind_of(name)] for name in free}
     model = space.plan.model.unchecked(**space.held() | grid)
     return grid | model.moment_estimates(series)
+
+
+def _crossed(grid: dict[str, Array], values: tuple[float, ...]) -> tuple[dict[str, Array], Array]:
+    """A copy of the grid for each of `values`, and the value that goes with each candidate."""
+    column = np.repeat(values, len(grid["tau"]))[:, None]
+    grid = {name: jnp.tile(value, (len(values), 1)) for name, value in grid.items()}
+    return grid, column + jnp.zeros_like(grid["tau"])
 
 
 def _between(low: Array, high: Array, count: int) -> Array:

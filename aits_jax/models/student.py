@@ -45,13 +45,14 @@ class IART(ConditionalModel):
         return std * (1 - 2 / self.nu) ** 0.5
 
     def moment_estimates(self, series: Series) -> dict[str, Array]:
-        """Sigma from the mean absolute step, which outliers disturb less than the variance."""
+        """Sigma from the mean logarithm of a step's size, which outliers hardly disturb."""
 
         def terms(value: Array, mean: Array, variance: Array) -> tuple[Array]:
-            return (jnp.abs(value - mean) * lax.rsqrt(variance),)
+            return (logarithm((value - mean) ** 2 / variance + 1e-12),)
 
         (total,) = self._sum_over_steps(series, terms, 1)
-        return {"sigma": self.sigma * total / (0.7 * (series.n_observed - 1))}
+        expected = lax.digamma(0.5) - lax.digamma(self.nu / 2) + jnp.log(self.nu - 2)
+        return {"sigma": self.sigma * jnp.exp((total / (series.n_observed - 1) - expected) / 2)}
 
     def draw(self, key: Array, rows: Rows, first: Array) -> Array:
         normal_key, gamma_key = jax.random.split(key)
