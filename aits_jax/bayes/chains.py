@@ -31,6 +31,8 @@ PROPOSALS = 7
 # Gradients are differences, which are more lanes of one small filter. Any smooth force keeps
 # Hamiltonian Monte Carlo exact, so their error costs only a little acceptance.
 DIFFERENCE = 1e-5
+# In standard coordinates. A path that touches a steep wall then bounces, and is not flung away.
+STRONGEST_FORCE = 8.0
 
 
 class Lengths(NamedTuple):
@@ -122,7 +124,9 @@ def _nuts_step(
         points = local.place(white)
         share = standard_shape(white) / mixture.terms(points).sum(-2)
         potential = -(target.density(points).value + jnp.log(share)).reshape(size + 1, -1)
-        return potential[0], ((potential[1:] - potential[0]) / DIFFERENCE).T
+        gradient = (potential[1:] - potential[0]) / DIFFERENCE
+        gradient *= jnp.minimum(STRONGEST_FORCE * lax.rsqrt(sum(x * x for x in gradient)), 1)
+        return potential[0], gradient.T
 
     white, momentum = (x.reshape(size, -1).T for x in (local.whiten(z), normal[1:]))
     kinetic = hmc_util.euclidean_kinetic_energy

@@ -14,8 +14,8 @@ from aits_jax.inference.starts import choose_starts
 
 SPARE_COMPONENTS = 2  # copies of the highest peak, which spread out to follow its shape
 FLATTEST = 0.25  # curvature, in units
-ROUNDS = 6
-POINTS_PER_COORDINATE = 256  # in each round
+ROUNDS = 10
+MOST_POINTS = 2048  # in each round
 # Of proposals, this share comes from the wide law, and this one evenly from every component.
 WIDE_SHARE, EVEN_SHARE = 0.1, 0.1
 
@@ -35,7 +35,7 @@ def approximate(target: Target, keys: Array) -> tuple[Mixture, Mixture]:
 
     def refine(mixture: Mixture, keys: Array) -> tuple[Mixture, None]:
         proposing = proposal(mixture)
-        z = proposing.draw(keys, POINTS_PER_COORDINATE * len(target.axes))
+        z = proposing.draw(keys, min(128 * len(target.axes) ** 2, MOST_POINTS))
         ratio = _log_density(target, z) - jnp.log(proposing.terms(z).sum(1))
         return mixture.refitted(z, jax.nn.softmax(ratio, axis=0)), None
 

@@ -12,6 +12,7 @@ from aits_jax.models.parameters import kind_of
 from aits_jax.models.series import Series
 
 FARTHEST = 30.0  # in any coordinate but the mean's, beyond which there is no mass to speak of
+SOFT = 0.1  # of the values' spread: above this jitter is linear in its coordinate
 
 
 class Axis(NamedTuple):
@@ -22,12 +23,19 @@ class Axis(NamedTuple):
     origin: Any
     unit: Any
 
+    @property
+    def is_soft(self) -> bool:
+        """Jitter trades against sigma along an arc, which a logarithm would bend into a corner."""
+        return kind_of(self.name) == "jitter" and self.prior.typical is None
+
     def decode(self, z: Array) -> tuple[Array, Array]:
         """The value in the caller's units, and its slope."""
         _, low, high, _ = self.prior
         if low is None and high is None:
             return self.origin + self.unit * z, self.unit + 0 * z
         grown = jnp.exp(z)
+        if self.is_soft:
+            return low + SOFT * self.unit * jnp.log1p(grown), SOFT * self.unit * grown / (1 + grown)
         if low is None or high is None:
             distance = self.unit * grown
             return high - distance if low is None else low + distance, distance
@@ -39,6 +47,9 @@ class Axis(NamedTuple):
         _, low, high, _ = self.prior
         if low is None and high is None:
             return (value - self.origin) / self.unit
+        if self.is_soft:
+            distance = jnp.maximum(value - low, width) / (SOFT * self.unit)
+            return distance + jnp.log(-jnp.expm1(-distance))
         if low is None or high is None:
             return jnp.log(
                 jnp.maximum(high - value if low is None else value - low, width) / self.unit
