@@ -138,3 +138,10 @@ def test_refusals():
         aits.fit(pair, "iar")
     with pytest.raises(aits.InputError, match="rho must be"):
         aits.BIAR(3, rho=1)
+    late = aits.LightCurve(pair[1].time + 2400000.5, pair[1].mag, pair[1].magerr)
+    with pytest.raises(aits.InputError, match="do not overlap"):
+        aits.fit((pair[0], late), "biar")
+    with pytest.raises(aits.InputError, match="no band 'x'"):
+        aits.fit(aits.Survey.from_frame(three), "biar", band="g,x")
+    with pytest.raises(aits.InputError, match="with a band column"):
+        aits.fit(aits.Survey.from_frame(three.drop(columns="band")), "biar")

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -123,3 +124,23 @@ def test_the_cross_check_says_how_to_get_the_original(tmp_path):
     assert done.returncode == 1
     assert "iAR_0.1.0.tar.gz" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("conversion", ["none", "numpy2ri", "pandas2ri"])
+def test_the_callers_conversions_change_nothing(conversion):
+    converter = robjects.default_converter
+    if conversion != "none":
+        converter += import_module(f"rpy2.robjects.{conversion}").converter
+    r("t <- cumsum(1:20 / 7); y <- sin(t / 3)")
+    expected = compat.IAR_loglik(r("y"), r("t"), include_mean=True).phi
+    with converter.context():
+        dates = "as.POSIXct('2020-01-01', tz = 'UTC') + t * 86400"
+        for time in ("t", dates)[: 1 + (conversion != "numpy2ri")]:  # which drops the class
+            found = compat.IAR_loglik(r("y"), r(time), include_mean=r("'TRUE'"))
+            assert found.phi == pytest.approx(expected, abs=1e-6)
+        with pytest.raises(aits.InputError, match=r"row 1 .* missing"):
+            compat.IAR_loglik(r("y"), r("replace(1:20, 1, NA)"))
+        with pytest.raises(aits.InputError, match=r"row 3 .* missing"):
+            compat.harmonicfit(r("data.frame(t, m = replace(1:20, 3, NA))"), 0.06)
+        assert aits.LightCurve(r("t"), r("replace(y, 2, NA)")).n_dropped == 1
+        assert "data.frame" in bridge.to_r(compat.clcep).rclass

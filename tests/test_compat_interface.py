@@ -184,3 +184,29 @@ def test_it_needs_no_r():
     script = "import sys; from aits_jax.compat import *; harmonicfit(clcep, 0.06)\n"
     script += "assert not {'rpy2', 'matplotlib'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_negative_phi_on_whole_gaps_is_an_ordinary_autoregression():
+    y, t, phi = np.array([0.5, -0.2, 1.1, 0.9, -0.7, 0.3]), np.array([1.0, 2, 4, 7, 8, 9]), -0.5
+    kept = phi ** np.diff(t)
+    variances = np.r_[1, 1 - kept**2]
+    terms = np.log(variances) + np.r_[y[0], y[1:] - kept * y[:-1]] ** 2 / variances
+    assert compat.IAR_phi_kalman(phi, y, 0, t) == pytest.approx(terms[:-1].sum() / 6)
+    expected = (terms[1:].sum() + 6 * np.log(2 * np.pi)) / 2
+    assert compat.IAR_phi_loglik(phi, y, t, None) == pytest.approx(expected)
+    assert compat.IAR_phi_t([phi, 1], y, t, 1e7) == pytest.approx(expected + terms[0] / 2)
+
+    compat.set_seed(1)
+    white = compat.IAR_sample(0, 6, t).series
+    compat.set_seed(1)
+    values, vectors = np.linalg.eigh(phi ** np.abs(t[:, None] - t))
+    root = vectors * values**0.5 @ vectors.T
+    np.testing.assert_allclose(compat.IAR_sample(phi, 6, t).series, root @ white, atol=1e-9)
+    with pytest.raises(aits.InputError, match="every gap is whole"):
+        compat.IAR_sample(phi, 6, t / 3)
+
+
+def test_an_optimiser_may_try_nan():
+    assert compat.IAR_phi_kalman(np.nan, Y, 0, T) == 1e10
+    assert compat.CIAR_phi_kalman([np.nan, 0], Y, T, 0) == 1e10
+    assert np.isnan(compat.IAR_phi_gamma([0.5, np.inf, 1], np.abs(Y), T))

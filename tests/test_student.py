@@ -60,3 +60,12 @@ def test_refusals():
         aits.fit(curve, "t", nu=2)
     with pytest.raises(aits.InputError, match="cannot interpolate"):
         MODEL.interpolate(curve, curve.time)
+
+
+def test_the_fit_finds_the_heavy_tailed_peak_of_noisy_close_pairs():
+    rng = np.random.default_rng(0)
+    time = np.cumsum(rng.exponential(5, 200))
+    time = np.r_[time, time[::8] + 0.002]
+    curve = aits.IAR(300, 1).simulate(time, 0.15, seed=0)
+    profile = [aits.fit(curve, "t", tau=tau).loglik for tau in np.geomspace(1e-3, 1e4, 15)]
+    assert aits.fit(curve, "t").loglik >= max(profile) - 1e-6

@@ -5,7 +5,7 @@ microseconds to check, because the cheapest calls take little more in R.
 """
 
 from collections.abc import Mapping
-from math import inf, isfinite
+from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from aits_jax.data.arrays import as_days, as_floats, as_number
 from aits_jax.errors import InputError
 
 FLOAT = np.dtype(np.float64)
+INTEGER_NA = -(2**31)  # which rpy2's NumPy and pandas converters pass on as a number
 FLAGS = {"TRUE": True, "FALSE": False}
 
 
@@ -28,7 +29,9 @@ def plain(given: Any) -> Any:
 
 
 def flag(name: str, given: Any) -> bool:
-    if not isinstance(given := plain(given), str | bool | np.bool_) or (
+    if isinstance(given := plain(given), np.ndarray) and given.size == 1:
+        given = given.item()
+    if not isinstance(given, str | bool | np.bool_) or (
         isinstance(given, str) and given not in FLAGS
     ):
         raise InputError(f'{name} must be "TRUE", "FALSE" or a boolean; got {given!r}')
@@ -65,13 +68,16 @@ def required(name: str, given: Any) -> Any:
     return given
 
 
-def vector(name: str, given: Any, size: int | None = None, convert: Any = as_floats) -> np.ndarray:
+def vector(
+    name: str, given: Any, size: int | None = None, convert: Any = as_floats, finite: bool = True
+) -> np.ndarray:
     """Finite float64 values. It may be the caller's own array, so is never written to."""
     if type(given) is not np.ndarray or given.dtype is not FLOAT or given.ndim != 1:
         given = convert(name, required(name, plain(given)))
+        given[given == INTEGER_NA] = nan
     if size is not None and len(given) != size:
         raise InputError(f"{name} has {len(given)} values; expected {size}")
-    if np.count_nonzero(np.isfinite(given)) < len(given):
+    if finite and np.count_nonzero(np.isfinite(given)) < len(given):
         refuse_rows(name, np.isnan(given), "is missing")
         refuse_rows(name, np.isinf(given), "is infinite")
     return given
@@ -84,18 +90,21 @@ def values(name: str, given: Any, fewest: int = 2) -> np.ndarray:
     return checked
 
 
-def parameters(name: str, given: Any, size: int) -> list[float]:
+def parameters(name: str, given: Any, size: int, finite: bool = True) -> list[float]:
+    """An optimiser's trial values need not be `finite`."""
+    if size == 1 and isinstance(given, float) and not finite:
+        return [float(given)]
     is_plain = type(given) in (list, tuple) and {float, int, np.float64}.issuperset(
         map(type, given)
     )
     if is_plain and len(given) == size and isfinite(sum(given)):
         return list(map(float, given))
-    return vector(name, given, size).tolist()
+    return vector(name, given, size, finite=finite).tolist()
 
 
 def errors(name: str, given: Any, size: int) -> np.ndarray | None:
     """One error per value, or one for all. None if they are all zero."""
-    if type(given) is int and given == 0:
+    if given is None or (type(given) is int and given == 0):
         return None
     checked = vector(name, given)
     checked = np.full(size, checked[0]) if len(checked) == 1 else vector(name, checked, size)

@@ -50,6 +50,10 @@ def from_r(value: Any) -> Any:
     if kind not in (rinterface.RTYPES.REALSXP, rinterface.RTYPES.INTSXP, rinterface.RTYPES.LGLSXP):
         raise InputError(f"expected numbers from R; got an object of class {', '.join(classes)}")
     array = np.array(_r("as.double", value).memoryview())
+    if "POSIXct" in classes:
+        array /= 86400
+    if "difftime" in classes:
+        array = np.array(_r("as.double", value, units="days").memoryview())
     if kind == rinterface.RTYPES.LGLSXP and array.shape == (1,) and not np.isnan(array[0]):
         return bool(array[0])
     return array.reshape(tuple(_r("dim", value)), order="F") if "matrix" in classes else array
@@ -57,7 +61,8 @@ def from_r(value: Any) -> Any:
 
 def to_r(value: Any) -> Any:
     """A result, array, data frame, number, text or None as an rpy2 object."""
-    return robjects.default_converter.rpy2py(_to_sexp(value))
+    with robjects.default_converter.context():
+        return robjects.default_converter.rpy2py(_to_sexp(value))
 
 
 def _to_sexp(value: Any) -> Any:
@@ -87,10 +92,9 @@ class Original(SimpleNamespace):
     """
 
     def __init__(self, library: str | Path | None = None) -> None:
-        folders = _r(".libPaths")
-        if library is not None:
-            folders = _r("c", str(Path(library).expanduser()), folders)
-        place = _r("find.package", "iAR", folders, quiet=True)
+        named = [] if library is None else [str(Path(library).expanduser())]
+        folders = _r("c", *named, _r(".libPaths"))
+        place = _r("find.package", "iAR", *(named or [folders]), quiet=True)
         if not len(place):
             where = "R's libraries" if library is None else library
             raise InputError(f"there is no R package iAR in {where}. {HOW_TO_GET_IT}")

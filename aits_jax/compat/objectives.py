@@ -4,7 +4,7 @@ Outside a parameter's range they return what the original does (1e10 for the Kal
 the others), because scripts hand them to optimisers that step there.
 """
 
-from math import hypot, nan, sqrt
+from math import hypot, inf, nan, sqrt
 from typing import Any
 
 from jax import Array
@@ -15,6 +15,7 @@ from aits_jax.compat.published import (
     DirectIAR,
     Problem,
     Steps,
+    alternation,
     bivariate_problem,
     kalman_problem,
     level_and_scale,
@@ -36,8 +37,9 @@ def IAR_phi_loglik(
     x: Any, y: Any, sT: Any, delta: Any = 0, include_mean: Any = "FALSE", standarized: Any = "TRUE"
 ) -> float:
     """Minus IAR's log-likelihood at phi = `x`, given the first point."""
-    phi = arguments.number("x", x)
+    (phi,) = _trial(x, 1)
     steps, sigma = direct_steps(y, sT, delta, include_mean, standarized)
+    steps, phi = _mirrored(steps, phi)
     widened = steps.later.variance
     if not (0 <= phi < 1 or (phi == 1 and widened is not None and widened.all())):
         return nan
@@ -49,8 +51,11 @@ def IAR_phi_kalman(
     x: Any, y: Any, yerr: Any, t: Any, zero_mean: Any = "TRUE", standarized: Any = "TRUE"
 ) -> float:
     """IAR's mean Kalman deviance at phi = `x`, over all points but the last."""
-    phi = arguments.number("x", x)
+    (phi,) = _trial(x, 1)
     problem = kalman_problem(y, ("t", t), ("yerr", yerr), zero_mean, standarized)
+    if phi < 0 and (signs := alternation(problem.data.time[: problem.data.counts])) is not None:
+        problem.data.mag[: len(signs)] *= signs
+        phi = -phi
     return _evaluate(problem, tau=tau_of(phi)) if 0 <= phi < 1 else OUT_OF_RANGE
 
 
@@ -66,7 +71,7 @@ def CIAR_phi_kalman(
     """CIAR's mean Kalman deviance at `x` = (phi.R, phi.I), over all points but the last."""
     c = arguments.required("c", c)
     problem = kalman_problem(y, ("t", t), ("yerr", yerr), zero_mean, standarized, c)
-    return spiral_objective(problem, *arguments.parameters("x", x, 2))
+    return spiral_objective(problem, *_trial(x, 2))
 
 
 def BIAR_phi_kalman(
@@ -74,18 +79,30 @@ def BIAR_phi_kalman(
 ) -> float:
     """Half BIAR's Kalman deviance at `x` = (phi.R, phi.I), over all epochs but the last."""
     problem = bivariate_problem(y1, y2, t, ("yerr1", yerr1), ("yerr2", yerr2), zero_mean)
-    return spiral_objective(problem, *arguments.parameters("x", x, 2))
+    return spiral_objective(problem, *_trial(x, 2))
 
 
 def IAR_phi_gamma(x: Any, y: Any, sT: Any) -> float:
     """Minus IAR-Gamma's log-likelihood at `x` = (phi, mu, sigma), where sigma is a variance."""
-    return gamma_objective(positive_steps(y, sT), *arguments.parameters("x", x, 3))
+    return gamma_objective(positive_steps(y, sT), *_trial(x, 3))
 
 
 def IAR_phi_t(x: Any, y: Any, sT: Any, nu: Any = 3) -> float:
     """Minus IAR-t's log-likelihood at `x` = (phi, sigma), where sigma is a variance."""
     nu = arguments.number("nu", nu, 2, ends="()")
-    return student_objective(steps_of(y, sT), nu, *arguments.parameters("x", x, 2))
+    phi, variance = _trial(x, 2)
+    steps, phi = _mirrored(steps_of(y, sT), phi)
+    return student_objective(steps, nu, phi, variance)
+
+
+def _trial(x: Any, size: int) -> list[float]:
+    return arguments.parameters("x", x, size, finite=False)
+
+
+def _mirrored(steps: Steps, phi: float) -> tuple[Steps, float]:
+    if phi < 0 and (signs := alternation(steps.time)) is not None:
+        return steps._replace(value=steps.value * signs), -phi
+    return steps, phi
 
 
 def direct_steps(
@@ -106,21 +123,21 @@ def positive_steps(y: Any, time: Any, fewest: int = 2) -> Steps:
 
 
 def gamma_objective(steps: Steps, phi: float, mu: float, variance: float) -> float:
-    if not (0 <= phi < 1 and variance > 0 and (mu > 0 or (mu == 0 and phi > 0))):
+    if not (0 <= phi < 1 and 0 < variance < inf and (0 < mu < inf or (mu == 0 and phi > 0))):
         return nan
     model = IARGamma.unchecked(tau=tau_of(phi), sigma=sqrt(variance), mu=mu)
     return steps.value.item(0) - model.plain_score(steps.value, steps.later)
 
 
 def student_objective(steps: Steps, nu: float, phi: float, variance: float) -> float:
-    if not (0 <= phi < 1 and variance > 0):
+    if not (0 <= phi < 1 and 0 < variance < inf):
         return nan
     model = IART.unchecked(tau=tau_of(phi), sigma=sqrt(variance), mean=0.0, nu=nu)
     return (LN_2PI + steps.value.item(0) ** 2) / 2 - model.plain_score(steps.value, steps.later)
 
 
 def spiral_objective(problem: Problem, real: float, imaginary: float) -> float:
-    if hypot(real, imaginary) >= 1:
+    if not hypot(real, imaginary) < 1:
         return OUT_OF_RANGE
     return _evaluate(problem, **spiral_of(real, imaginary, problem.model.n_bands > 1))
 

@@ -95,6 +95,12 @@ def tau_of(size: float) -> float:
     return 1e-200 if size == 0 else inf if size == 1 else -1 / log(size)
 
 
+def alternation(time: np.ndarray) -> np.ndarray | None:
+    """Signs that turn a series of negative phi into one of |phi|, if every gap is whole."""
+    elapsed = time - time[0]
+    return None if (elapsed % 1).any() else 1 - 2 * (elapsed % 2)
+
+
 def spiral_of(real: float, imaginary: float, is_signed: bool) -> dict[str, float]:
     size, angle = hypot(real, imaginary), atan2(imaginary, real)
     if size >= 1:

@@ -1,5 +1,6 @@
 """What the R package AITS calls. One call each way, because each costs R about 0.1 ms."""
 
+import re
 from contextlib import redirect_stdout
 from io import StringIO
 from typing import Any
@@ -35,7 +36,7 @@ def call(name: str, named: dict[str, Any], seed: Any = None) -> dict[str, Any]:
         with redirect_stdout(StringIO()) as printed:
             result = CALLS[name](**{key.replace(".", "_"): value for key, value in named.items()})
     except InputError as error:
-        return {"error": r_argument(str(error))}
+        return {"error": _in_r_syntax(str(error))}
     reply: dict[str, Any] = {"printed": printed.getvalue()}
     if seed is not None:
         reply["seed"] = bytearray(STREAM.state_after_use(seed).tobytes())
@@ -46,6 +47,15 @@ def call(name: str, named: dict[str, Any], seed: Any = None) -> dict[str, Any]:
         shaped["out"] = RValue(plot.data, {})
     reply["attributes"] = {k: v.attributes for k, v in shaped.items() if v and v.attributes}
     return reply | {"value": {k: v and v.values.tolist() for k, v in shaped.items()}}
+
+
+def _in_r_syntax(message: str) -> str:
+    for python, r in (
+        (r"(?:columns=)?\{'(\w+)': NAME\} or --column \S+NAME", r'columns = c(\1 = "NAME")'),
+        (r"\{'(\w+)': None\} or --column \w+=", r"columns = list(\1 = NULL)"),
+    ):
+        message = re.sub(python, r, message)
+    return r_argument(message)
 
 
 def _listed(value: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from aits_jax.compat import arguments, generators
-from aits_jax.compat.published import spiral_of, tau_of
+from aits_jax.compat.published import alternation, spiral_of, tau_of
 from aits_jax.compat.results import RList
 from aits_jax.compat.stream import EXPONENTIAL, GAMMA, STREAM, STUDENT, Law
 from aits_jax.compute.batching import Padded, capacity_for
@@ -75,14 +75,14 @@ OTHER_GAPS: dict[str, Any] = {
 
 def IAR_sample(phi: Any, n: Any = 100, sT: Any = None) -> RList:
     """A Gaussian IAR `series` of unit variance at the first `n` of the `times`."""
-    tau = tau_of(arguments.number("phi", phi, 0, 1))
     every, time = _first_times(n, "sT", sT)
-    order = time.argsort(kind="stable")
-    columns = time[order], STREAM.normal(len(time))[order], np.zeros(len(time))
+    phi, signs = _signed_phi(phi, time, "[]")
+    tau, order = tau_of(abs(phi)), time.argsort(kind="stable")
+    columns = time[order], (signs * STREAM.normal(len(time)))[order], np.zeros(len(time))
     data = Padded._make((*map(to_bucket, columns), len(time), None))
     series = np.empty(len(time))
     series[order] = call_on_cpu(symmetric_root, tau, data)[: len(time)]
-    return RList("IAR.sample", {"series": series, "times": every})
+    return RList("IAR.sample", {"series": signs * series, "times": every})
 
 
 @Kernel
@@ -106,7 +106,7 @@ def symmetric_root(tau: Array, data: Padded) -> Array:
 
 def IARg_sample(n: Any, phi: Any, st: Any, sigma2: Any = 1, mu: Any = 1) -> RList:
     """An IAR-Gamma series `y` at the first `n` of the times `st`."""
-    every, kept = _retention(n, phi, st, may_tie=False)
+    every, kept = _retention(n, arguments.number("phi", phi, 0), st, may_tie=False)
     variance = _positive("sigma2", sigma2) * (1 - kept * kept)
     added = np.full(len(kept), _positive("mu", mu))
     variance[0] = added[0] = 1
@@ -167,8 +167,19 @@ def _first_times(n: Any, name: str, given: Any) -> tuple[np.ndarray, np.ndarray]
 def _retention(n: Any, phi: Any, st: Any, may_tie: bool) -> tuple[np.ndarray, np.ndarray]:
     """All the times, and phi^gap for the first `n`: zero for the first."""
     every, time = _first_times(n, "st", st)
-    kept = arguments.number("phi", phi, 0, 1, "[)") ** arguments.gaps("st", time, may_tie)
+    kept = _signed_phi(phi, time, "()")[0] ** arguments.gaps("st", time, may_tie)
     return every, np.concatenate([[0.0], kept])
+
+
+def _signed_phi(given: Any, time: np.ndarray, ends: str) -> tuple[float, Any]:
+    """Phi, and the signs that make its series one of |phi|."""
+    phi = arguments.number("phi", given, -1, 1, ends)
+    signs = alternation(time) if phi < 0 else 1.0
+    if signs is None:
+        raise InputError(
+            f"phi must be at least 0 unless every gap is whole; got {phi:g}. CIAR allows it"
+        )
+    return phi, signs
 
 
 def _spiral_states(

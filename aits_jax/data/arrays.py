@@ -72,8 +72,8 @@ def _floats(name: str, array: np.ndarray, mask: np.ndarray | None) -> np.ndarray
         floats = np.array(array, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
-    if mask is not None:
-        floats[mask] = np.nan
+    # R's NA is a signalling NaN, which makes NumPy warn at every operation.
+    floats[np.isnan(floats) if mask is None else mask | np.isnan(floats)] = np.nan
     return floats
 
 

@@ -180,6 +180,8 @@ def require_curve(curve: Any) -> None:
             else "Use aits.LightCurve(time, mag, magerr), aits.read(path) or, for a table of many, "
             "aits.Survey.from_frame(table)"
         )
+        if isinstance(curve, tuple) or hasattr(curve, "interleaved"):
+            remedy += '. Two bands of one object take model="biar"'
         raise InputError(f"expected a LightCurve, got {type(curve).__name__}. {remedy}")
     if curve.points.time.dtype != np.float64:
         raise InputError(

@@ -166,16 +166,26 @@ def count_pairs(points: Points) -> np.ndarray:
     return points.per_curve(np.add, (_separations(points) == 0).astype(int)).astype(np.int64)
 
 
+def overlap_in_time(points: Points) -> np.ndarray:
+    """Whether each interleaved curve changes band more than once."""
+    return points.per_curve(np.add, np.isfinite(_separations(points)).astype(int)) > 1
+
+
 def _two_bands(survey: Survey, bands: Any) -> list[str]:
     present = sorted(survey.bands.unique())
     if isinstance(bands, str):
         bands = [name.strip() for name in bands.split(",")]
     names = (present or ["", "2"]) if bands is None else [str(name) for name in bands]
-    if len(names) != 2 or names[0] == names[1] or (present and set(names) - set(present)):
+    here = f"The bands here are: {listing(as_labels('band', present)) or 'none'}"
+    if present == [""]:
         raise InputError(
-            'BIAR needs two bands, named like band="g,r" unless there are no others. The bands '
-            f"here are: {listing(as_labels('band', present)) or 'none'}"
+            "BIAR needs two bands, and these data name none. Put both in one table, with a band "
+            "column and the same id"
         )
+    if absent := [name for name in names if present and name not in present]:
+        raise InputError(f"there is no band {absent[0]!r}. {here}")
+    if len(names) != 2 or names[0] == names[1]:
+        raise InputError(f'BIAR needs two bands, named like band="g,r" or --band g,r. {here}')
     return names
 
 

@@ -7,7 +7,14 @@ import numpy as np
 from aits_jax.compute.devices import DeviceLike, Machine, find_machine
 from aits_jax.data.arrays import as_positive, in_unit
 from aits_jax.data.curve import LightCurve
-from aits_jax.data.pairs import FEWEST_PER_BAND, BandPair, as_pair, count_pairs, pair_survey
+from aits_jax.data.pairs import (
+    FEWEST_PER_BAND,
+    BandPair,
+    as_pair,
+    count_pairs,
+    overlap_in_time,
+    pair_survey,
+)
 from aits_jax.data.points import Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError, choose
@@ -81,6 +88,8 @@ def make_task(
 
     points = kind.usable(survey.points)
     status = points.screen(len(plan.free) + plan.fit_mean + kind.conditioned_points + 2)
+    if kind.n_bands > 1:
+        flag(status, ~overlap_in_time(points), "bands do not overlap in time: is one JD, one MJD?")
     if "frequency" in plan.free:
         too_wide = PEAK_OVERSAMPLING * top * points.spans > MOST_FREQUENCIES
         flag(status, too_wide, "span too long for max_frequency: are the times in days?")

@@ -37,7 +37,7 @@ with_null_plot <- function(result, xlim) {
 empty_null_plot <- function(xlim) {
   observed <- function(estimates) data.frame(phi2 = exp(attr(estimates, "z0")))
   # The default limits would often leave the panel empty, so they widen to hold everything.
-  view <- if (all(xlim == c(-1, 0))) ggplot2::expand_limits(x = xlim) else ggplot2::coord_cartesian(xlim)
+  view <- list(ggplot2::expand_limits(x = xlim), ggplot2::coord_cartesian(if (any(xlim != c(-1, 0))) xlim))
   ggplot2::ggplot(mapping = ggplot2::aes(log(.data$phi2))) +
     ggplot2::geom_density(n = 2048) +
     ggplot2::geom_point(data = observed, y = 0, shape = 17, size = 3, colour = "#d1495b") +
