@@ -1,8 +1,9 @@
 """The compiled sampler: every chain of every curve in a chunk, side by side.
 
-Each iteration picks the mixture component that the chain is in, takes one step of NumPyro's NUTS
-in that component's standard coordinates, and then may jump to one of a few independent proposals.
-Both moves leave the posterior exactly unchanged. The jump is what weighs separate peaks.
+Each cycle picks the mixture component that the chain is in, and takes one step of NumPyro's NUTS
+in that component's standard coordinates. Then come a few jumps among independent proposals, each of
+which gives a draw. Both moves leave the posterior exactly unchanged. NUTS explores what the mixture
+fits badly, and the jumps weigh separate peaks.
 """
 
 from collections.abc import Callable
@@ -15,6 +16,7 @@ import numpy as np
 from jax import Array, lax
 from numpyro.infer import hmc_util
 
+from aits_jax.bayes.keys import key_of
 from aits_jax.bayes.mixture import Mixture, per_lane, pick, standard_shape
 from aits_jax.bayes.peaks import approximate
 from aits_jax.bayes.priors import Facts, Prior, default_prior
@@ -27,7 +29,7 @@ from aits_jax.models.series import Series, rows_of
 # Standard coordinates need only short paths, and the longest of a chunk sets everyone's pace.
 TREE_DEPTH = 2
 TARGET_ACCEPTANCE = 0.85
-PROPOSALS = 7
+JUMPS = 4  # in each cycle
 # Gradients are differences, which are more lanes of one small filter. Any smooth force keeps
 # Hamiltonian Monte Carlo exact, so their error costs only a little acceptance.
 DIFFERENCE = 1e-5
@@ -49,7 +51,8 @@ class Chains(NamedTuple):
     facts: Facts
 
 
-@partial(Kernel, quick_compilation=True)
+# Its hundreds of small routines gain nothing from LLVM's higher levels, and compile sooner without.
+@partial(Kernel, quick_compilation=True, xla_backend_optimization_level=1)
 def sample_chunk(
     packed: Padded,
     constraints: Constraints,
@@ -61,27 +64,31 @@ def sample_chunk(
 ) -> Chains:
     padded = jax.tree.map(lambda column: column[0], packed)
     target, facts = _target(padded, constraints, priors, plan)
-    keys = jax.vmap(lambda seed: jax.random.split(jax.random.key(seed)), out_axes=1)(seeds)
+    keys = jax.vmap(lambda seed: jax.random.split(key_of(seed)), out_axes=1)(seeds)
     mixture, proposal = approximate(target, keys[0])
+    warmup, cycles = (-(-count // JUMPS) for count in (lengths.warmup, lengths.draws))
     start_adapting, adapt = hmc_util.dual_averaging()
 
     def iterate(state: tuple[Array, Any], step: Array) -> tuple[tuple[Array, Any], Any]:
         z, adaptation = state
         own = jax.vmap(lambda key: jax.random.split(jax.random.fold_in(key, step), 4), out_axes=1)
         local_keys, nuts_keys, proposal_keys, jump_keys = own(keys[1])
-        warming = step < lengths.warmup
+        warming = step < warmup
         step_size = jnp.exp(jnp.where(warming, adaptation[0], adaptation[1]))
         z, statistics = _nuts_step(target, mixture, z, step_size, local_keys, nuts_keys)
         adapted = adapt(TARGET_ACCEPTANCE - statistics["acceptance_rate"].mean(0), adaptation)
         adaptation = jax.tree.map(partial(jnp.where, warming), adapted, adaptation)
-        z, mean, height = _jump(target, proposal, z, proposal_keys, jump_keys)
-        return (z, adaptation), (z, mean, statistics | {"lp": height})
+        z, mean, height = _jumps(target, proposal, z, proposal_keys, jump_keys)
+        diverging = statistics["diverging"] & (np.arange(JUMPS) == 0)[:, None, None]
+        return (z[-1], adaptation), (z, mean, {"diverging": diverging, "lp": height})
 
     lanes = jnp.zeros(len(seeds))
     adaptation = jax.tree.map(lambda x: x + lanes.astype(x.dtype), start_adapting(jnp.zeros(())))
     start = proposal.draw(keys[1], lengths.chains), adaptation
-    record = lax.scan(iterate, start, jnp.arange(lengths.warmup + lengths.draws))[1]
-    z, mean, statistics = jax.tree.map(lambda x: x[lengths.warmup :], record)
+    record = lax.scan(iterate, start, jnp.arange(warmup + cycles))[1]
+    z, mean, statistics = jax.tree.map(
+        lambda x: x[warmup:].reshape(-1, *x.shape[2:])[: lengths.draws], record
+    )
     parameters = target.values(z.swapaxes(0, 1)) | (
         {"mean": mean} if target.space.plan.fit_mean else {}
     )
@@ -173,20 +180,33 @@ def _for_one_chain(together: Any) -> Callable[[Array], Array]:
     return lambda point: potential(point, list(together.consts))
 
 
-def _jump(
+def _jumps(
     target: Target, proposal: Mixture, z: Array, proposal_keys: Array, keys: Array
 ) -> tuple[Array, Array, Array]:
-    """Iterated importance resampling: the new points, a draw of the mean, and the log density."""
+    """Independent multiple-try Metropolis: after each jump the point, the mean and the log density.
+
+    Proposals do not depend on the chain, so one pass of the filter serves all the jumps.
+    """
     size, chains, lanes = z.shape
-    fresh = proposal.draw(proposal_keys, chains * PROPOSALS).reshape(size, chains, -1, lanes)
+    tries = 2 * size - 1
+    fresh = proposal.draw(proposal_keys, chains * JUMPS * tries).reshape(size, chains, -1, lanes)
     candidates = jnp.concatenate([z[:, :, None], fresh], axis=2)
     density = target.density(candidates)
     ratio = density.value - jnp.log(proposal.terms(candidates).sum(-2))
-    normal = per_lane(jax.random.normal, keys, (2, chains))
     weights = jnp.exp(ratio - ratio.max(1, keepdims=True))
-    chosen = (
-        pick(weights, jax.scipy.special.ndtr(normal[0]))[:, None]
-        == np.arange(1 + PROPOSALS)[:, None]
-    )
-    z, height, mean, std = (jnp.where(chosen, x, 0).sum(-2) for x in (candidates, *density))
-    return z, mean + std * normal[1], height
+    normal = per_lane(jax.random.normal, keys, (3, chains, JUMPS))
+    uniform = jax.scipy.special.ndtr(normal[:2])
+
+    offered = weights[:, 1:].reshape(chains, JUMPS, tries, lanes)
+    picked = pick(offered, uniform[0]) + 1 + tries * np.arange(JUMPS)[:, None]
+    total, own = offered.sum(2), jnp.take_along_axis(weights, picked, 1)
+    index, weight, path = jnp.zeros((chains, lanes), int), weights[:, 0], []
+    for jump in range(JUMPS):
+        moves = uniform[1, :, jump] * (total[:, jump] - own[:, jump] + weight) < total[:, jump]
+        index = jnp.where(moves, picked[:, jump], index)
+        weight = jnp.where(moves, own[:, jump], weight)
+        path.append(index)
+    every = jnp.concatenate([candidates, jnp.stack(density)])
+    reached = jnp.moveaxis(jnp.take_along_axis(every, jnp.stack(path, 1)[None], 2), 2, 0)
+    height, mean, std = reached[:, size:].swapaxes(0, 1)
+    return reached[:, :size], mean + std * normal[2].swapaxes(0, 1), height

@@ -7,7 +7,7 @@ from scipy import fft, special
 
 LARGEST_R_HAT = 1.01
 FEWEST_EFFECTIVE_PER_CHAIN = 100
-LARGEST_DIVERGENT_SHARE = 0.01
+LARGEST_DIVERGENT_SHARE = 0.0025  # of draws, which is 1% of NUTS' steps
 
 
 def convergence(draws: np.ndarray) -> dict[str, np.ndarray]:

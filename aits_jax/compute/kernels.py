@@ -29,9 +29,11 @@ QUICK_COMPILATION = {"xla_cpu_use_fusion_emitters": False} if IS_JAX_0_10 else {
 class Kernel:
     """A jitted function whose keyword arguments are static. It cannot be traced."""
 
-    def __init__(self, function: Callable[..., Any], quick_compilation: bool = False) -> None:
+    def __init__(
+        self, function: Callable[..., Any], quick_compilation: bool = False, **extra: Any
+    ) -> None:
         self.name = function.__name__
-        options = COMPILER_OPTIONS | (QUICK_COMPILATION if quick_compilation else {})
+        options = COMPILER_OPTIONS | (QUICK_COMPILATION if quick_compilation else {}) | extra
         self.jitted = cache(
             lambda **static: jax.jit(
                 wraps(function)(partial(function, **static)), compiler_options=options
