@@ -24,11 +24,7 @@ class Mixture(NamedTuple):
 
     @classmethod
     def of(cls, weight: Array, centre: Array, covariance: Array) -> "Mixture":
-        root = jnp.linalg.cholesky(jnp.moveaxis(covariance, (0, 1), (-2, -1)))
-        identity = jnp.broadcast_to(np.eye(len(centre)), root.shape)
-        inverse = jax.lax.linalg.triangular_solve(root, identity, left_side=True, lower=True)
-        root, inverse = (jnp.moveaxis(part, (-2, -1), (0, 1)) for part in (root, inverse))
-        return cls(weight / weight.sum(0), centre, root, inverse)
+        return cls(weight / weight.sum(0), centre, *roots(covariance))
 
     @property
     def covariance(self) -> Array:
@@ -85,6 +81,23 @@ class Mixture(NamedTuple):
         scatter = jnp.einsum("icKl,jcKl->ijKl", share * offsets, offsets)
         covariance = trust * scatter + (1 - trust) * self.covariance - shift[:, None] * shift
         return self.of(mass, self.centre + shift, covariance)
+
+
+def roots(matrix: Array) -> tuple[Array, Array]:
+    """The Cholesky factors of matrices [i, j, component, lane], and their inverses.
+
+    `jnp.linalg` waits for XLA's threads, which deadlocks when each is running a chunk's sampler.
+    """
+    size = len(matrix)
+    number = jnp.arange(size)[:, None, None, None]
+
+    def eliminate(i: Array, rows: Array) -> Array:
+        scaled = rows[i] * jax.lax.rsqrt(rows[i, i])
+        return jnp.where(number == i, scaled, rows - (number > i) * scaled[:size, None] * scaled)
+
+    identity = jnp.broadcast_to(np.eye(size)[..., None, None], matrix.shape)
+    rows = jax.lax.fori_loop(0, size, eliminate, jnp.concatenate([matrix, identity], axis=1))
+    return rows[:, :size].swapaxes(0, 1) * np.tri(size)[..., None, None], rows[:, size:]
 
 
 def standard_shape(white: Array) -> Array:

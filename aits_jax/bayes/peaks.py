@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.bayes.mixture import Mixture, per_lane
+from aits_jax.bayes.mixture import Mixture, per_lane, roots
 from aits_jax.bayes.target import FARTHEST, Target
 from aits_jax.compute.newton import Box, maximise
 from aits_jax.inference.kernel import in_blocks
@@ -91,12 +91,15 @@ def _climb(target: Target, starts: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def _laplace(height: Array, z: Array, curvature: Array, unit: Array) -> Mixture:
-    curvature = jnp.where(jnp.isfinite(curvature).all((0, 1)), curvature, 0)
-    bends, directions = jnp.linalg.eigh(jnp.moveaxis(curvature, (0, 1), (-2, -1)))
-    bends = jnp.clip(bends, FLATTEST, 1e12)
-    covariance = jnp.moveaxis(directions / bends[..., None, :] @ directions.mT, (-2, -1), (0, 1))
-    mass = height + jnp.log(unit.prod(0)) - jnp.log(bends).sum(-1) / 2
-    return Mixture.of(jax.nn.softmax(mass, axis=0) + 1e-3, z, covariance * unit[:, None] * unit)
+    identity = _diagonal(np.ones(len(z)))
+    inverse = roots(curvature + FLATTEST * identity)[1]
+    covariance = (inverse[:, :, None] * inverse[:, None]).sum(0)
+    # Where the climb ended off a maximum, the coordinates are taken as independent.
+    independent = identity / (FLATTEST + jnp.abs(jnp.nan_to_num(curvature, posinf=0, neginf=0)))
+    covariance = jnp.where(jnp.isfinite(covariance).all((0, 1)), covariance, independent)
+    root, inverse = roots(covariance * unit[:, None] * unit)
+    weight = jax.nn.softmax(height + jnp.log(jnp.diagonal(root).prod(-1)), axis=0) + 1e-3
+    return Mixture(weight / weight.sum(0), z, root, inverse)
 
 
 def _wide(target: Target, peaks: Mixture) -> Mixture:
@@ -104,5 +107,10 @@ def _wide(target: Target, peaks: Mixture) -> Mixture:
     best = peaks.select(peaks.weight.argmax(0)[None])
     is_frequency = np.array([axis.name == "frequency" for axis in target.axes])
     centre = jnp.where(is_frequency[:, None, None], 0, best.centre)
-    variances = np.diag(np.where(is_frequency, 1.6, 2.5) ** 2)[:, :, None, None]
-    return Mixture.of(jnp.ones_like(best.weight), centre, variances + 0 * best.weight)
+    widths = np.where(is_frequency, 1.6, 2.5)
+    ones = jnp.ones_like(best.weight)
+    return Mixture(ones, centre, ones * _diagonal(widths), ones * _diagonal(1 / widths))
+
+
+def _diagonal(entries: np.ndarray) -> np.ndarray:
+    return np.diag(entries)[..., None, None]
