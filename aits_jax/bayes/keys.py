@@ -28,7 +28,7 @@ def _stream(halves: Array, shape: tuple[int, ...]) -> Array:
     return _words(halves, lax.iota(np.uint64, prod(shape)).reshape(shape) + 1)
 
 
-def _halves(word: Any) -> Array:
+def _halves(word: Array) -> Array:
     return lax.bitcast_convert_type(word, np.uint32)
 
 
@@ -40,7 +40,7 @@ SPLITMIX = define_prng_impl(
         f"u{width // 8}"
     ),
     # Backwards, so that these keys are not the stream's numbers.
-    fold_in=lambda key, number: _halves(_words(key, ~number.astype(np.uint64))),
+    fold_in=lambda key, number: _halves(_words(key, ~lax.convert_element_type(number, np.uint64))),
     name="splitmix64",
     tag="splitmix",
 )

@@ -7,16 +7,30 @@ from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, nn
+from jax import Array, lax, nn
 
 from aits_jax.compute.elementary import decay
 from aits_jax.data.points import Points
 from aits_jax.models.base import Model, Score
 from aits_jax.models.series import Rows, Series
 
-# For the trapezoid rule in asinh of the distance from a peak, which also reaches heavy tails.
-NODE_STEP = 0.25
-NODES = np.sinh(NODE_STEP * np.arange(-40, 40))[:, None]
+NODE_STEP = 0.4
+NODES = NODE_STEP * np.arange(-48, 48)[:, None]
+
+
+def _nodes_about_two_peaks(centre: Array, width: Array) -> tuple[Array, Array]:
+    """Places and weights of the trapezoid rule in the sum of asinh((x - centre) / width).
+
+    The nodes crowd at each peak, however narrow, and still reach heavy tails. The first peak's
+    exp(asinh) is the root of a quadratic.
+    """
+    ratio, offset = width[0] / width[1], (centre[0] - centre[1]) / width[1]
+    rising, falling = np.exp(NODES) + ratio, np.exp(-NODES) + ratio
+    root = jnp.abs(offset) + jnp.sqrt(offset**2 + rising * falling)
+    grown = jnp.where(offset > 0, rising / root, root / falling)
+    x = centre[0] + width[0] * (grown - 1 / grown) / 2
+    first, second = (lax.rsqrt(w**2 + (x - c) ** 2) for c, w in zip(centre, width, strict=True))
+    return x, NODE_STEP / (first + second)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,23 +106,17 @@ class ConditionalModel(Model):
             onward = self.log_density(following, added + kept * value, next_variance)
             return self.log_density(value, mean, variance) + jnp.where(next_gap > 0, onward, 0)
 
-        # Each neighbour points to a peak. Both get nodes, which share the work where they overlap.
-        ahead, behind = (
-            jnp.stack([mean, variance**0.5]),
-            jnp.stack([following - added, next_variance**0.5]) / kept,
-        )
+        # Each neighbour points to a peak.
+        ahead = jnp.stack([mean, variance**0.5])
+        behind = jnp.stack([following - added, next_variance**0.5]) / kept
         informative = (next_gap > 0) & (kept > 1e-6) & ((behind[0] > 0) | (not self.is_positive))
-        centre, width = jnp.stack([ahead, jnp.where(informative, behind, ahead)], axis=1)[
-            :, :, None
-        ]
+        centre, width = jnp.stack([ahead, jnp.where(informative, behind, ahead)], axis=1)
         if self.is_positive:
             centre, width = jnp.log(centre), jnp.minimum(width / centre, 1)
-        x = (centre + width / 2 * NODES).reshape(-1, len(mean))
-        weight = NODE_STEP / (((width / 2) ** 2 + (x - centre) ** 2) ** -0.5).sum(0)
+        x, weight = _nodes_about_two_peaks(centre, width / 2)
         terms = joint(jnp.exp(x)) + x if self.is_positive else joint(x)
-        terms = jnp.where(
-            jnp.isfinite(terms) & ((abs(x) < 600) | (not self.is_positive)), terms, -np.inf
-        )
+        in_range = (abs(x) < 600) | (not self.is_positive)
+        terms = jnp.where(jnp.isfinite(terms) & in_range, terms, -np.inf)
         return joint(rows.value) - nn.logsumexp(terms, 0, weight)
 
     def one_step(self, rows: Rows) -> tuple[Array, Array]:
