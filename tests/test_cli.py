@@ -99,9 +99,27 @@ ROOT = Path(__file__).parents[1]
 )
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL
-    )
+    run_examples(page)
+
+
+def test_the_manuals_numpyro_models_recover_the_truth(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_examples("docs/posteriors.md")
+    truths = {
+        "harmonic": {"amplitudes": [0.5, 0, 0, 0], "tau": 30, "sigma": 0.4, "frequency": 0.05},
+        "hierarchy": {"centre": np.log(20), "spread": np.log(np.geomspace(8, 50, 12)).std()},
+    }
+    for example, truth in truths.items():
+        for name, value in truth.items():
+            draws = names[example][name]
+            assert (np.abs(draws.mean(0) - value) < 3 * draws.std(0)).all(), name
+            assert (draws.std(0) < 0.5 * np.max(value)).all(), name
+
+
+def run_examples(page):
+    text, names = (ROOT / page).read_text(encoding="utf-8"), {}
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert blocks
-    exec("\n".join(blocks), {})
+    exec("\n".join(blocks), names)
     plt.close("all")
+    return names

@@ -101,12 +101,28 @@ def test_gpu_shapes_give_the_cpus_results_and_lower_for_cuda(calls, as_on_a_gpu)
 
     modules = kernel, gls, ckp_sums
     assert set(calls) == {k for m in modules for k in vars(m).values() if isinstance(k, Kernel)}
+    assert_all_lower_for_cuda(calls)
+
+
+def assert_all_lower_for_cuda(calls):
     with aits.float64():
         for function, shapes in calls.items():
             for arrays, static in shapes.values():
                 exported = jax.export.export(function.jitted(**static), platforms=["cuda"])(*arrays)
                 assert exported.platforms == ("cuda",)
-                assert "callback" not in exported.mlir_module()
+                # Neither a return to Python, nor LAPACK, which can deadlock XLA's threads.
+                assert "custom_call" not in exported.mlir_module()
+
+
+def test_the_sampler_works_in_gpu_shapes_and_lowers_for_cuda(calls, as_on_a_gpu):
+    survey = aits.Survey.from_curves([random_curve(seed, 60 + 7 * seed) for seed in range(8)])
+    on_cpu = aits.sample_posterior(survey)
+    calls.clear()
+    as_on_a_gpu()
+    found = aits.sample_posterior(survey)
+    assert (found.status == "ok").all()
+    assert ((found.tau - on_cpu.tau).abs() < 0.1 * on_cpu.tau_err).all()
+    assert_all_lower_for_cuda(calls)
 
 
 @pytest.mark.parametrize("model", [aits.IAR(5), aits.CIAR(5, frequency=0.1), aits.IARGamma(5)])

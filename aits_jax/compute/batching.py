@@ -14,6 +14,7 @@ from aits_jax.compute.devices import Machine
 from aits_jax.data.points import Points
 
 CPU_LANES = 64  # narrower loops are not vectorised; wider ones leave the first-level cache
+HEAVY_CPU_LANES = 16  # for work that runs dozens of filters on each curve at once
 CPU_ROWS = 4096  # per call: several short groups share its overhead and its working memory
 GPU_LANES = 2**16
 
@@ -58,14 +59,15 @@ def plan_chunks(
     spare lanes to cost more than separate calls.
     """
     ordered = curves[np.argsort(-counts[curves], kind="stable")]
-    widest = CPU_LANES if machine.is_cpu else min(capacity_for(len(curves), 256), GPU_LANES)
-    fewest = CPU_LANES if bytes_per_curve and machine.is_cpu else 8
+    widest, fewest = (HEAVY_CPU_LANES, HEAVY_CPU_LANES) if bytes_per_curve else (CPU_LANES, 8)
+    if not machine.is_cpu:
+        widest, fewest = min(capacity_for(len(curves), 256), GPU_LANES), 8
     start = 0
     while start < len(ordered):
         capacity = capacity_for(counts[ordered[start]])
         fitting = machine.chunk_bytes // (bytes_per_point * capacity + bytes_per_curve)
         lanes = min(widest, 1 << max(fitting.bit_length() - 1, 0))
-        if len(curves) < fewest or (machine.is_cpu and lanes < CPU_LANES):
+        if len(curves) < fewest or (machine.is_cpu and lanes < widest):
             lanes = 1
         shares_a_call = machine.is_cpu and lanes > 1 and not bytes_per_curve
         groups = max(CPU_ROWS // capacity, 1) if shares_a_call else 1
