@@ -145,3 +145,16 @@ def test_refusals():
         aits.fit(aits.Survey.from_frame(three), "biar", band="g,x")
     with pytest.raises(aits.InputError, match="with a band column"):
         aits.fit(aits.Survey.from_frame(three.drop(columns="band")), "biar")
+
+
+def test_a_row_of_totals_is_not_a_third_band():
+    bands = [aits.example(name) for name in ("cvnovag", "cvnovar")]
+    frame = pd.concat(
+        pd.DataFrame({"id": "nova", "band": band, "time": curve.time, "mag": curve.mag})
+        for band, curve in zip("gr", bands, strict=True)
+    )
+    totalled = pd.concat(
+        [frame, pd.DataFrame({"id": ["Total"], "band": "", "time": 7e6, "mag": 99.0})]
+    )
+    clean, found = (aits.fit(aits.Survey.from_frame(x), "biar") for x in (frame, totalled))
+    assert found.loglik[0] == clean.loglik[0]

@@ -175,7 +175,10 @@ def _two_bands(survey: Survey, bands: Any) -> list[str]:
     present = sorted(survey.bands.unique())
     if isinstance(bands, str):
         bands = [name.strip() for name in bands.split(",")]
-    names = (present or ["", "2"]) if bands is None else [str(name) for name in bands]
+    # A row of units or totals is read as a curve of its own, which must not count as a band.
+    filled = sorted(survey.bands[survey.points.counts >= FEWEST_PER_BAND].unique())
+    default = filled if len(filled) == 2 else present or ["", "2"]
+    names = default if bands is None else [str(name) for name in bands]
     here = f"The bands here are: {listing(as_labels('band', present)) or 'none'}"
     if present == [""]:
         raise InputError(
