@@ -91,6 +91,8 @@ def test_short_chains_say_that_they_fail():
         ({"priors": {"jitter": dist.HalfNormal()}}, "jitter=True"),
         ({"priors": {"tau": 3}}, "tau=value"),
         ({"priors": {"tau": dist.Uniform(-2, -1)}}, "no mass"),
+        ({"priors": {"tau": dist.Delta(3.0)}}, "tau=value"),
+        ({"priors": {"tau": dist.FoldedDistribution(dist.Uniform(-1, 2))}}, "limits"),
         ({"priors": {"tau": dist.Poisson(3)}}, "continuous"),
         ({"priors": {"tau": dist.LogNormal(), "phi": dist.Uniform()}}, "only one"),
         ({"priors": {"tau": dist.LogNormal()}, "tau": 3}, "not sampled"),
@@ -118,6 +120,8 @@ def test_a_survey_gives_each_curves_own_posterior(tmp_path):
         np.testing.assert_array_equal(kept.curve.mag, curves[row].mag)
         assert kept.tau == table.tau[row]
         assert stats.ks_2samp(alone.draws["tau"].flat, kept.draws["tau"].flat).statistic < 0.05
+    with pytest.raises(aits.InputError, match="cannot hold draws"):
+        aits.write_results(table, tmp_path / "table.csv")
 
     few = aits.sample_posterior(survey[-3:], keep_draws=tmp_path / "draws")
     assert few.file.tolist() == ["0.nc", "1.nc", ""]
@@ -258,6 +262,10 @@ def test_format_1_opens():
 def test_other_files_are_refused(tmp_path):
     path = tmp_path / "p.nc"
     sampled("iar").save(path)
+    with h5py.File(path, "r+") as file:
+        file["posterior/tau"][:, :500] = 1
+    with pytest.raises(aits.InputError, match="changed after sampling"):
+        aits.read_posterior(path)
     with h5py.File(path, "r+") as file:
         file.attrs["aits"] = json.dumps({"format": 2, "package": "9"})
     with pytest.raises(aits.InputError, match="upgrade"):

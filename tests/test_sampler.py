@@ -123,6 +123,36 @@ def errors(model):
     return {"magerr": 0.2} if model.uses_errors else {}
 
 
+def test_a_transformed_prior_keeps_its_limits():
+    curve = random_curve(6, 40, model=aits.IAR(3, 1, 0))
+    powers_of_ten = [dist.transforms.AffineTransform(0, np.log(10)), dist.transforms.ExpTransform()]
+    prior = dist.TransformedDistribution(dist.Uniform(1, 2), powers_of_ten)
+    posterior = aits.sample_posterior(curve, priors={"tau": prior}, sigma=1, mean=0)
+    assert posterior.priors["tau"] == (
+        "TransformedDistribution(Uniform(1, 2), [AffineTransform(0, 2.30259), ExpTransform()])"
+    )
+    assert_matches_quadrature(
+        posterior,
+        {"tau": (stats.loguniform(10, 100), np.linspace(0, 1, 400))},
+        lambda tau: slow_loglik(aits.IAR(tau), curve),
+    )
+
+
+def test_a_frequency_prior_ends_where_the_search_does():
+    curve = random_curve(0, 150, model=aits.CIAR(300, 1, 0, 0.8))
+    options = {"priors": {"frequency": dist.Normal(0.2, 0.05)}, "tau": 300, "sigma": 1, "mean": 0}
+    within, wider = (
+        aits.sample_posterior(curve, "ciar", max_frequency=f, **options) for f in (0.5, 1)
+    )
+    assert within.priors["frequency"] == "Normal(0.2, 0.05) from 0 to 0.5"
+    assert within.draws["frequency"].max() < 0.5
+    assert wider.frequency == pytest.approx(0.8, abs=0.002)
+    options["priors"] = {"frequency": dist.Normal(0.7, 0.05)}
+    assert aits.sample_posterior(curve, "ciar", **options).frequency == pytest.approx(
+        0.8, abs=0.002
+    )
+
+
 def test_a_prior_on_phi_carries_its_jacobian():
     curve = random_curve(6, 12, model=aits.IAR(3, 1, 0))
     posterior = aits.sample_posterior(curve, priors={"phi": dist.Beta(2, 3)}, sigma=1, mean=0)

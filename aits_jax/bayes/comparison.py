@@ -96,7 +96,8 @@ def compare(posteriors: Mapping[str, Any] | Iterable[Any]) -> pd.DataFrame:
     curves = [posterior.model.prepared(posterior.curve) for posterior in listed]
     if not all(np.array_equal([c.time, c.mag], [curves[0].time, curves[0].mag]) for c in curves):
         raise InputError(
-            "the posteriors are of different points. (IAR-Gamma and IAR-t average repeated times.)"
+            "the posteriors are of different points, or of rows in another order. (IAR-Gamma and "
+            "IAR-t average repeated times.)"
         )
     own = [predicted_points(posterior.model, curves[0]) for posterior in listed]
     shared, results = min(own, key=len), [posterior.loo() for posterior in listed]

@@ -1,18 +1,24 @@
-"""Default priors from each curve's own scales, and the checks on a user's."""
+"""Default priors from each curve's own scales, and any prior as text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from math import inf
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from numpyro import distributions as dist
 
 from aits_jax.compute.precision import float64
-from aits_jax.errors import InputError
 from aits_jax.models.base import Model
 from aits_jax.models.parameters import band_of, kind_of
+
+COMPOSITE_PARTS = (
+    "base_dist",
+    "transforms",
+    "mixing_distribution",
+    "component_distribution",
+    "component_distributions",
+)
 
 
 class Facts(NamedTuple):
@@ -61,64 +67,37 @@ def describe_default(name: str, facts: Facts, model: type[Model]) -> str:
     return _describe(family, given)
 
 
-def describe(distribution: Any) -> str:
-    named = [getattr(distribution, name, None) for name in distribution.arg_constraints]
-    base = getattr(distribution, "base_dist", None)
-    plain = base is None or "runcated" not in type(distribution).__name__
-    shown = _describe(type(distribution), [value for value in named if value is not None])
-    return shown if plain else f"{shown} of {describe(base)}"
+def describe(prior: Prior) -> str:
+    low, high = -inf if prior.low is None else prior.low, inf if prior.high is None else prior.high
+    whole = _as_text(prior.distribution)
+    is_whole = range_of(prior.distribution) == (low, high)
+    return whole if is_whole else f"{whole} from {low:.6g} to {high:.6g}"
+
+
+def _as_text(part: Any) -> str:
+    """A distribution, a transform or numbers, much as they were typed."""
+    if isinstance(part, dist.transforms.Transform):
+        return _describe(type(part), [v for k, v in vars(part).items() if not k.startswith("_")])
+    if isinstance(part, dist.Distribution):
+        is_composite = not part.arg_constraints or "Truncated" in type(part).__name__
+        names = [*COMPOSITE_PARTS * is_composite, *part.arg_constraints]
+        return _describe(type(part), [getattr(part, k) for k in names if hasattr(part, k)])
+    if isinstance(part, list | tuple) or np.ndim(part):
+        return f"[{', '.join(map(_as_text, part))}]"
+    return f"{float(part) + 0:.6g}"
 
 
 def _describe(family: type, given: list[Any]) -> str:
-    return f"{family.__name__}({', '.join(f'{float(value) + 0:.6g}' for value in given)})"
+    return f"{family.__name__}({', '.join(map(_as_text, given))})"
 
 
-def checked_priors(
-    given: Mapping[str, Any] | None, sampled: list[str], model: type[Model]
-) -> tuple[dict[str, Prior], float]:
-    """The user's priors, cut to each parameter's range; and the highest frequency they allow."""
-    if not isinstance(given or {}, Mapping):
-        raise InputError('priors must be a dict, such as {"tau": dist.LogNormal(3, 1)}')
-    given, priors, top = dict(given or {}), {}, 0.0
-    if {"phi", "tau"} <= given.keys():
-        raise InputError("phi and tau say the same thing; give a prior for only one")
-    for name, distribution in given.items():
-        if ("tau" if name == "phi" else name) not in sampled:
-            hint = " Add jitter=True to sample it." if "jitter" in name else ""
-            raise InputError(
-                f"{name!r} is not sampled, so takes no prior.{hint} The sampled parameters of this "
-                f"{model.name} model are {', '.join(sampled)}"
-            )
-        priors[name], draws = _checked(name, distribution, _valid_range(name, model))
-        if name == "frequency":
-            top = float(np.quantile(np.abs(draws), 0.999))
-    return priors, top
-
-
-def _valid_range(name: str, model: type[Model]) -> tuple[float, float]:
-    frequency = (-inf if model.n_bands > 1 else 0, inf)
-    special = {"phi": (0, 1), "mean": (-inf, inf), "nu": (2, inf), "rho": (-1, 1)}
-    return (special | {"frequency": frequency}).get(kind_of(name), (0, inf))
-
-
-def _checked(name: str, distribution: Any, valid: tuple[float, float]) -> tuple[Prior, np.ndarray]:
-    if not isinstance(distribution, dist.Distribution):
-        raise InputError(
-            f"the prior for {name} must be a NumPyro distribution; got {distribution!r}. To hold "
-            f"it fixed, pass {name}=value"
-        )
-    if distribution.shape() != () or distribution.is_discrete:
-        raise InputError(f"the prior for {name} must be continuous, and for one number")
-    with float64():
-        distribution = jax.tree.map(lambda leaf: np.asarray(leaf, np.float64), distribution)
-        try:
-            draws = np.asarray(distribution.sample(jax.random.key(0), (4000,)))
-        except NotImplementedError:
-            raise InputError(f"the prior for {name} must be proper: one can draw from it") from None
-    low = max(float(getattr(distribution.support, "lower_bound", -inf)), valid[0])
-    high = min(float(getattr(distribution.support, "upper_bound", inf)), valid[1])
-    draws = draws[(draws > low) & (draws < high)]
-    if not len(draws):
-        raise InputError(f"the prior for {name} has no mass from {valid[0]:g} to {valid[1]:g}")
-    limits = (None if np.isinf(end) else float(end) for end in (low, high))
-    return Prior._make((distribution, *limits, float(np.median(draws)))), draws
+def range_of(distribution: Any) -> tuple[float, float]:
+    """NumPyro's `support` forgets a transformed law's limits, and `log_prob` ignores them."""
+    if type(distribution) is dist.TransformedDistribution:
+        ends = np.array(range_of(distribution.base_dist))
+        with float64(), np.errstate(all="ignore"):
+            for transform in distribution.transforms:
+                ends = np.asarray(transform(ends))
+        return float(ends.min()), float(ends.max())
+    support = distribution.support
+    return float(getattr(support, "lower_bound", -inf)), float(getattr(support, "upper_bound", inf))

@@ -12,7 +12,8 @@ from numpyro import distributions as dist
 from aits_jax.bayes import diagnostics, summaries
 from aits_jax.bayes.chains import Chains, Lengths, sample_chunk
 from aits_jax.bayes.posterior import Posterior
-from aits_jax.bayes.priors import Prior, checked_priors, describe, describe_default
+from aits_jax.bayes.prior_checks import checked_priors
+from aits_jax.bayes.priors import Prior, describe, describe_default
 from aits_jax.compute.batching import Chunk, Packer, plan_chunks
 from aits_jax.compute.devices import DeviceLike, Progress, run_jobs
 from aits_jax.data.points import OK
@@ -54,7 +55,7 @@ def sample_posterior(
     sampled = [k for k in task.plan.model.parameter_names() if k not in task.constraints.fixed]
     if not sampled:
         raise InputError("every parameter is fixed, so there is nothing to sample")
-    chosen, top = checked_priors(priors, sampled, task.plan.model)
+    chosen, top = checked_priors(priors, sampled, task.plan.model, task.constraints.max_frequency)
     if top > task.constraints.max_frequency:
         task = make_task(data, model, fixed, jitter, top, *options)
     task = _with_mean_placed(task, chosen, sampled)
@@ -155,7 +156,7 @@ def _posterior(
 ) -> Posterior:
     parameters, statistics, facts, named = jax.tree.map(lambda x: x[lane].copy(), (*found, named))
     model, best = task.plan.model, statistics["lp"].argmax()
-    described = {name: describe(prior.distribution) for name, prior in priors.items()}
+    described = {name: describe(prior) for name, prior in priors.items()}
     for name in parameters.keys() - {"tau" if name == "phi" else name for name in priors}:
         described[name] = describe_default(name, facts, model)
     return Posterior(

@@ -106,6 +106,10 @@ def read(path: PathLike) -> dict[str, Any]:
             )
     except (OSError, KeyError, json.JSONDecodeError) as error:
         raise InputError(f"{path} is damaged, or is not a posterior from aits-jax") from error
+    if not all(
+        np.isclose(np.median(draws[k]), about["values"][k], 1e-12, 0) for k in about["quantities"]
+    ):
+        raise InputError(f"the draws in {path} were changed after sampling; open it with ArviZ")
     bands = [_curve(curve, index, labels, "time") for index, labels in enumerate(about["bands"])]
     data: Any = bands[0]
     if len(bands) > 1:

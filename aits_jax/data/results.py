@@ -46,6 +46,11 @@ def write_results(table: pd.DataFrame, path: PathLike, *, overwrite: bool = Fals
     The format version and `table.attrs` go into the metadata; CSV has an `aits_format` column.
     """
     path = check_destination(path, overwrite)
+    if "posterior" in table:
+        raise InputError(
+            "a table file cannot hold draws: save each posterior and drop that column, or sample "
+            "with keep_draws=FOLDER"
+        )
     about = json.dumps(table.attrs | {"format": FORMAT_VERSION, "package": __version__})
     with whole_or_absent(path) as partial:
         _write(table, about, partial, path.suffix.lower())
