@@ -122,6 +122,8 @@ def test_a_survey_gives_each_curves_own_posterior(tmp_path):
         assert stats.ks_2samp(alone.draws["tau"].flat, kept.draws["tau"].flat).statistic < 0.05
     with pytest.raises(aits.InputError, match="cannot hold draws"):
         aits.write_results(table, tmp_path / "table.csv")
+    aits.write_results(table.assign(posterior=0.5), tmp_path / "table.csv")
+    assert (aits.read_results(tmp_path / "table.csv").posterior == 0.5).all()
 
     few = aits.sample_posterior(survey[-3:], keep_draws=tmp_path / "draws")
     assert few.file.tolist() == ["0.nc", "1.nc", ""]

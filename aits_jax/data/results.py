@@ -46,7 +46,7 @@ def write_results(table: pd.DataFrame, path: PathLike, *, overwrite: bool = Fals
     The format version and `table.attrs` go into the metadata; CSV has an `aits_format` column.
     """
     path = check_destination(path, overwrite)
-    if "posterior" in table:
+    if any(hasattr(cell, "draws") for cell in table.get("posterior", ())):
         raise InputError(
             "a table file cannot hold draws: save each posterior and drop that column, or sample "
             "with keep_draws=FOLDER"
