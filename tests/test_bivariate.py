@@ -148,11 +148,7 @@ def test_refusals():
 
 
 def test_a_row_of_totals_is_not_a_third_band():
-    bands = [aits.example(name) for name in ("cvnovag", "cvnovar")]
-    frame = pd.concat(
-        pd.DataFrame({"id": "nova", "band": band, "time": curve.time, "mag": curve.mag})
-        for band, curve in zip("gr", bands, strict=True)
-    )
+    frame = long_table([(aits.example("cvnovag"), aits.example("cvnovar"))])
     totalled = pd.concat(
         [frame, pd.DataFrame({"id": ["Total"], "band": "", "time": 7e6, "mag": 99.0})]
     )

@@ -31,6 +31,10 @@ def in_new_process(cores: int, function: Any, *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
+def peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
 def time_ours(key: str, survey: aits.Survey, device: str) -> tuple[float, float, np.ndarray]:
     """Seconds per curve when warm, seconds of compilation, and the results."""
     compiling = []
@@ -75,7 +79,7 @@ def peak_memory(task: str) -> str:
     else:
         positive = aits.LightCurve(curve.time, curve.mag + 10, curve.magerr)
         seconds, _ = best_of(1, lambda: aits.fit(positive, task))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    peak = peak_gigabytes()
     return f"{task} of one curve of {n:,} points: {peak:.2f} GB at most, {seconds:.1f} s, cold"
 
 

@@ -4,7 +4,6 @@ python -m validation.posterior_speed
 """
 
 import argparse
-import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +20,7 @@ from tinygp.kernels import quasisep
 
 import aits_jax as aits
 from aits_jax.bayes.diagnostics import convergence
-from validation.benchmark import in_new_process
+from validation.benchmark import in_new_process, peak_gigabytes
 from validation.workloads import draw
 
 CHAINS, PEER_WARMUP, DRAWS = 4, 500, 1000
@@ -48,8 +47,7 @@ def peer_model(model: str, time: Any, mag: Any, magerr: Any) -> None:
     mean = numpyro.sample("mean", dist.Normal(mag.mean(), 10 * spread))
     kernel = quasisep.Exp(tau, sigma)
     if model == "ciar":
-        turn = 2 * np.pi * numpyro.sample("frequency", dist.Uniform(0, 0.5))
-        kernel = kernel * quasisep.Cosine(2 * np.pi / turn)
+        kernel = kernel * quasisep.Cosine(1 / numpyro.sample("frequency", dist.Uniform(0, 0.5)))
     process = GaussianProcess(kernel, time, diag=magerr**2, mean=mean, assume_sorted=True)
     numpyro.sample("mag", process.numpyro_dist(), obs=mag)
 
@@ -113,7 +111,7 @@ def memory(survey: aits.Survey) -> None:
 
     def report(done: float) -> None:
         if done >= marks[0]:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+            peak = peak_gigabytes()
             print(f"after {marks.pop(0) * len(survey):6,.0f} curves: {peak:.2f} GB at most")
 
     start = time.perf_counter()

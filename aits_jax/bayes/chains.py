@@ -22,7 +22,7 @@ from aits_jax.bayes.peaks import approximate
 from aits_jax.bayes.priors import Facts, Prior, default_prior
 from aits_jax.bayes.target import Axis, Target
 from aits_jax.compute.batching import Padded
-from aits_jax.compute.kernels import Kernel
+from aits_jax.compute.kernels import LIGHT_OPTIMISATION, Kernel
 from aits_jax.inference.space import Constraints, Plan, Space, origin_and_unit, standardise
 from aits_jax.models.series import Series, rows_of
 
@@ -51,8 +51,7 @@ class Chains(NamedTuple):
     facts: Facts
 
 
-# Its hundreds of small routines gain nothing from LLVM's higher levels, and compile sooner without.
-@partial(Kernel, quick_compilation=True, xla_backend_optimization_level=1)
+@partial(Kernel, quick_compilation=True, extra=LIGHT_OPTIMISATION)
 def sample_chunk(
     packed: Padded,
     constraints: Constraints,

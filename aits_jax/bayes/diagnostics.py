@@ -5,9 +5,11 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft, special
 
+from aits_jax.bayes.chains import JUMPS
+
 LARGEST_R_HAT = 1.01
 FEWEST_EFFECTIVE_PER_CHAIN = 100
-LARGEST_DIVERGENT_SHARE = 0.0025  # of draws, which is 1% of NUTS' steps
+LARGEST_DIVERGENT_SHARE = 0.01 / JUMPS  # of draws: each NUTS step gives that many
 
 
 def convergence(draws: np.ndarray) -> dict[str, np.ndarray]:

@@ -64,6 +64,7 @@ def sample_posterior(
     size, is_one = len(task.points), task.one is not None
     columns = task.about_the_data() | summaries.blank_columns(task, sampled)
     kept = np.full(size, "" if folder else None, dtype=object)
+    described = {name: describe(prior) for name, prior in chosen.items()}
     done, total = 0, (task.status == OK).sum()
     for curves, found, named, summary in _sample(task, chosen, seed, lengths):
         for name, column in summary.items():
@@ -72,7 +73,7 @@ def sample_posterior(
             row = {name: column[curve].item() for name, column in columns.items()}
             task.status[curve] = diagnostics.verdict(row, chains, draws) or OK
             if is_one or keep_draws:
-                kept[curve] = _posterior(task, chosen, found, named, lane, curve, row)
+                kept[curve] = _posterior(task, described, found, named, lane, curve, row)
             if folder:
                 kept[curve].save(folder / (name := f"{curve:0{len(str(size))}d}.nc"))
                 kept[curve], posterior = name, kept[curve]
@@ -147,7 +148,7 @@ def _sample(
 
 def _posterior(
     task: Task,
-    priors: dict[str, Prior],
+    given_priors: dict[str, str],
     found: Chains,
     named: dict[str, np.ndarray],
     lane: int,
@@ -156,8 +157,8 @@ def _posterior(
 ) -> Posterior:
     parameters, statistics, facts, named = jax.tree.map(lambda x: x[lane].copy(), (*found, named))
     model, best = task.plan.model, statistics["lp"].argmax()
-    described = {name: describe(prior) for name, prior in priors.items()}
-    for name in parameters.keys() - {"tau" if name == "phi" else name for name in priors}:
+    described = dict(given_priors)
+    for name in parameters.keys() - {"tau" if name == "phi" else name for name in given_priors}:
         described[name] = describe_default(name, facts, model)
     return Posterior(
         model=model(**task.constraints.fixed, **{k: v.flat[best] for k, v in parameters.items()}),

@@ -24,16 +24,23 @@ COMPILER_OPTIONS = {
 }
 # JAX 0.10's older code generator takes half the time. Its filters run as fast; its scatters do not.
 QUICK_COMPILATION = {"xla_cpu_use_fusion_emitters": False} if IS_JAX_0_10 else {}
+# Hundreds of small routines gain nothing from LLVM's higher levels, and compile sooner without.
+LIGHT_OPTIMISATION = {"xla_backend_optimization_level": 1}
 
 
 class Kernel:
     """A jitted function whose keyword arguments are static. It cannot be traced."""
 
     def __init__(
-        self, function: Callable[..., Any], quick_compilation: bool = False, **extra: Any
+        self,
+        function: Callable[..., Any],
+        quick_compilation: bool = False,
+        extra: dict[str, int] | None = None,
     ) -> None:
         self.name = function.__name__
-        options = COMPILER_OPTIONS | (QUICK_COMPILATION if quick_compilation else {}) | extra
+        options = (
+            COMPILER_OPTIONS | (QUICK_COMPILATION if quick_compilation else {}) | (extra or {})
+        )
         self.jitted = cache(
             lambda **static: jax.jit(
                 wraps(function)(partial(function, **static)), compiler_options=options
