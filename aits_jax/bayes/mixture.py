@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from aits_jax.compute.linear import eliminated
+
 FREEDOM = 6
 
 
@@ -84,19 +86,10 @@ class Mixture(NamedTuple):
 
 
 def roots(matrix: Array) -> tuple[Array, Array]:
-    """The Cholesky factors of matrices [i, j, component, lane], and their inverses.
-
-    `jnp.linalg` waits for XLA's threads, which deadlocks when each is running a chunk's sampler.
-    """
+    """The Cholesky factors of matrices [i, j, component, lane], and their inverses."""
     size = len(matrix)
-    number = jnp.arange(size)[:, None, None, None]
-
-    def eliminate(i: Array, rows: Array) -> Array:
-        scaled = rows[i] * jax.lax.rsqrt(rows[i, i])
-        return jnp.where(number == i, scaled, rows - (number > i) * scaled[:size, None] * scaled)
-
     identity = jnp.broadcast_to(np.eye(size)[..., None, None], matrix.shape)
-    rows = jax.lax.fori_loop(0, size, eliminate, jnp.concatenate([matrix, identity], axis=1))
+    rows = eliminated(jnp.concatenate([matrix, identity], axis=1))
     return rows[:, :size].swapaxes(0, 1) * np.tri(size)[..., None, None], rows[:, size:]
 
 

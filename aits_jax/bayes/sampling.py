@@ -16,6 +16,7 @@ from aits_jax.bayes.prior_checks import checked_priors
 from aits_jax.bayes.priors import Prior, describe, describe_default
 from aits_jax.compute.batching import Chunk, Packer, plan_chunks
 from aits_jax.compute.devices import DeviceLike, Progress, run_jobs
+from aits_jax.data.arrays import as_count
 from aits_jax.data.points import OK
 from aits_jax.errors import InputError
 from aits_jax.inference.task import Data, Task, make_task
@@ -90,8 +91,7 @@ def sample_posterior(
 
 def _checked_lengths(**given: Any) -> Lengths:
     for name, fewest in (("seed", 0), ("chains", 1), ("warmup", 10), ("draws", 8)):
-        if not isinstance(given[name], int | np.integer) or given[name] < fewest:
-            raise InputError(f"{name} must be a whole number from {fewest} up; got {given[name]!r}")
+        as_count(name, given[name], fewest)
     lengths = Lengths(*(int(given[name]) for name in Lengths._fields))
     if lengths.chains * (lengths.warmup + lengths.draws) > MOST_DRAWS:
         raise InputError(f"chains times draws may be at most {MOST_DRAWS:,}, warm-up included")

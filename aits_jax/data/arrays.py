@@ -126,6 +126,20 @@ def as_positive(name: str, value: Any, unit: Any = None) -> float:
     return number
 
 
+def as_probability(name: str, value: Any) -> float:
+    number = as_number(name, value)
+    if not 0 < number < 1:
+        raise InputError(f"{name} must lie strictly between 0 and 1; got {value}")
+    return number
+
+
+def as_count(name: str, value: Any, least: int, most: float = np.inf) -> int:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        end = "up" if most == np.inf else f"to {most}"
+        raise InputError(f"{name} must be a whole number from {least} {end}; got {value!r}")
+    return int(value)
+
+
 def as_days(name: str, values: Any) -> np.ndarray:
     """Times in days: `Time` and calendar dates as MJD, durations converted, numbers unchanged."""
     return days_and_rounding(name, values)[0]

@@ -1,6 +1,6 @@
 """Many light curves of unequal length."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from aits_jax.data.cleaning import clean, merge
 from aits_jax.data.columns import find_columns
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.labels import as_labels, listing, number_labels, to_pandas
-from aits_jax.data.points import Points, flag, offsets_of
+from aits_jax.data.points import OK, Points, flag, offsets_of
 from aits_jax.errors import InputError
 
 
@@ -73,6 +73,18 @@ class Survey:
             require_curve(curve)
         ids = [index if curve.id is None else curve.id for index, curve in enumerate(curves)]
         return cls._joined(curves, ids, [curve.band or "" for curve in curves])
+
+    @classmethod
+    def of_checked(cls, curves: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> "Survey":
+        """Numbered curves from sorted, finite times, values and errors, all of which are kept."""
+        time, mag, magerr = (np.concatenate(column) for column in zip(*curves, strict=True))
+        offsets, size = offsets_of(np.array([len(curve[0]) for curve in curves])), len(curves)
+        status = np.full(size, OK, object)
+        points = Points(
+            time, mag, magerr, np.arange(len(time)), offsets, np.zeros(size, int), status
+        )
+        bands = pa.repeat(pa.scalar("", pa.large_string()), size)
+        return cls._of(points, pa.array(np.arange(size)), bands, Photometry(None, False))
 
     @classmethod
     def concatenate(cls, surveys: list["Survey"]) -> "Survey":

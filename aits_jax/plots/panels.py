@@ -13,6 +13,7 @@ from aits_jax.models.prediction import Prediction
 from aits_jax.spectra.folding import Fold
 from aits_jax.spectra.harmonics import HarmonicFit
 from aits_jax.spectra.periodograms import Periodogram
+from aits_jax.spectra.slotted import Slotted
 
 DATA = "#33414f"
 MODEL = "#d1495b"
@@ -66,6 +67,13 @@ def plot_periodogram(periodogram: Periodogram, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", xlabel="period (d)", ylabel=f"{periodogram.method} power")
     ax.set_title(f"highest peak at {best:.6g} d")
     ax.margins(x=0)
+    return ax
+
+
+def plot_slotted(slotted: Slotted, ax: Axes | None = None) -> Axes:
+    ax = _axes(ax)
+    ax.plot(slotted.lag, slotted.value, ".", color=SPECTRUM, markersize=3)
+    ax.set(xlabel="lag (d)", ylabel=f"slotted {slotted.name}")
     return ax
 
 

@@ -1,70 +1,100 @@
-"""A periodogram's highest distinct peaks, and a peak's frequency made precise."""
+"""A periodogram's highest distinct peaks."""
+
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from aits_jax.compute.devices import Machine
 from aits_jax.spectra.grid import Grid
-from aits_jax.spectra.harmonics import design_matrix, inverse_errors, least_squares
+from aits_jax.spectra.tiles import Piece, Spectrum, tiled_power
 
-BLOCK = 64
-KEPT = 24  # per tile: enough that the distinct ones among them fill the table
+STRIDES = 256
+HIGHEST_HARMONIC = 40.0  # per day; faster stars are nearly sinusoidal
+LOCAL = 1024  # grid points over which a spectrum's level is measured
 
 
-def tile_peaks(power: np.ndarray, grid: Grid) -> np.ndarray:
-    """Rows of frequency and power at the highest maxima, read between grid points by a parabola."""
-    tops = np.maximum.reduceat(power, np.arange(0, len(power), BLOCK))
-    threshold = np.partition(tops, -KEPT)[-KEPT] if len(tops) > KEPT else -np.inf
+def spectra(
+    count: int, task: Callable[[int], tuple[Spectrum, Grid]], machine: Machine
+) -> Iterator[tuple[int, np.ndarray, Grid]]:
+    """The key, power and grid of each task below `count`, as soon as its last tile is done."""
+    unfinished: dict[int, tuple[np.ndarray, Grid]] = {}
+    missing: dict[int, int] = {}
+
+    def started() -> Iterator[tuple[int, Spectrum, Grid]]:
+        for key in range(count):
+            spectrum, grid = task(key)
+            unfinished[key], missing[key] = (np.empty(grid.size, np.float32), grid), grid.size
+            yield key, spectrum, grid
+
+    def store(piece: Piece, tile: np.ndarray) -> None:
+        unfinished[piece.key][0][piece.start : piece.start + len(tile)] = tile
+
+    for piece, _ in tiled_power(started(), machine, store):
+        missing[piece.key] -= piece.grid.size
+        if not missing[piece.key]:
+            yield piece.key, *unfinished.pop(piece.key)
+
+
+def highest_peaks(power: np.ndarray, grid: Grid, separation: float, count: int) -> np.ndarray:
+    """Up to `count` rows of frequency and power, read between grid points by a parabola."""
+    whole = len(power) // STRIDES * STRIDES
+    # Each of these is the highest of some points, so enough points lie above the lowest one kept.
+    tops = power[:whole].reshape(STRIDES, whole // STRIDES).max(0, initial=-np.inf)
+    enough = 16 * count
+    threshold = np.partition(tops, -enough)[-enough] if len(tops) > enough else -np.inf
+    while True:
+        peaks = _distinct(_maxima(power, grid, threshold), separation, count)
+        if len(peaks) == count or threshold == -np.inf:
+            return peaks
+        threshold = -np.inf  # a few broad peaks held all the high points
+
+
+def _maxima(power: np.ndarray, grid: Grid, threshold: float) -> np.ndarray:
+    """An end of the grid counts as a maximum."""
     index = np.flatnonzero(power >= threshold)
-    # An end counts as a maximum. If it is none, the next tile has a higher point beside it.
     around = np.clip(index + np.array([[-1], [0], [1]]), 0, len(power) - 1)
     below, middle, above = power[around].astype(np.float64)
     is_peak = (middle >= below) & (middle >= above)
     bend = 2 * middle - below - above
     inside = (index > 0) & (index < len(power) - 1) & (bend > 0)
     shift = np.where(inside, (above - below) / (2 * np.where(inside, bend, 1)), 0)
-    peaks = np.column_stack([grid.at(index + shift), middle + (above - below) * shift / 4])[is_peak]
-    return peaks[np.argsort(-peaks[:, 1])[:KEPT]]
+    return np.column_stack([grid.at(index + shift), middle + (above - below) * shift / 4])[is_peak]
 
 
-def distinct_peaks(peaks: np.ndarray, separation: float, count: int) -> np.ndarray:
-    """The `count` highest rows at least `separation` apart in frequency; NaN if there are fewer."""
-    chosen = np.full((count, 2), np.nan)
-    for row in range(count):
-        if len(peaks):
-            chosen[row] = peaks[peaks[:, 1].argmax()]
-            peaks = peaks[np.abs(peaks[:, 0] - chosen[row, 0]) > separation]
-    return chosen
+def _distinct(peaks: np.ndarray, separation: float, count: int) -> np.ndarray:
+    ordered = peaks[np.argsort(-peaks[:, 1], kind="stable")]
+    return ordered[apart(ordered[:, 0], separation, count)]
 
 
-def refine(
-    curve: tuple[np.ndarray, np.ndarray, np.ndarray],
-    frequency: float,
-    limits: tuple[float, float],
-    harmonics: int,
-) -> tuple[float, float]:
-    """The least-squares frequency of a Fourier series within `limits`, and its standard error.
+def apart(frequencies: Iterable[float], separation: float, count: int) -> list[int]:
+    """The positions of the first `count` frequencies that are not near an earlier such one."""
+    kept: dict[int, float] = {}
+    taken: dict[int, float] = {}  # by cell of one separation
+    for position, frequency in enumerate(map(float, frequencies)):
+        cell = int(frequency / separation)
+        if all(abs(taken.get(cell + k, -np.inf) - frequency) > separation for k in (-1, 0, 1)):
+            kept[position] = taken[cell] = frequency
+            if len(kept) == count:
+                break
+    return list(kept)
 
-    The error takes the residuals as white noise, whatever their size against the stated errors.
+
+def flattened(power: np.ndarray) -> np.ndarray:
+    """The power over its local mean, so that red noise no longer favours low frequencies."""
+    starts = np.arange(0, max(len(power) - LOCAL // 2, 1), LOCAL)
+    sizes = np.diff(starts, append=len(power))
+    return power * np.repeat((sizes / (np.add.reduceat(power, starts) + 1e-30)).astype("f4"), sizes)
+
+
+def harmonic_sums(power: np.ndarray, grid: Grid, harmonics: int) -> tuple[np.ndarray, Grid]:
+    """The sum over each frequency's first harmonics, from a grid that starts one step from zero.
+
+    A narrow eclipse spreads its power over many. The sum's peaks are narrower, and its grid finer.
     """
-    time, mag, magerr = curve
-    elapsed, value, root_weight = time - time.mean(), mag - mag.mean(), inverse_errors(magerr)
-    harmonics = min(harmonics, max((len(time) - 4) // 4, 1))
-    rate = 2 * np.pi * np.arange(1, harmonics + 1)
-    for _ in range(4):
-        design = design_matrix(elapsed, frequency, harmonics)
-        design[:, 1] = 0
-        fitted = least_squares(design, value, root_weight)
-        # The model's derivative in frequency, less what the linear terms can absorb.
-        slope = elapsed * (
-            design[:, 2::2] @ (rate * fitted[3::2]) - design[:, 3::2] @ (rate * fitted[2::2])
-        )
-        slope = (slope - design @ least_squares(design, slope, root_weight)) * root_weight
-        residuals = (value - design @ fitted) * root_weight
-        information = slope @ slope
-        if not information > 0:
-            return frequency, np.nan
-        step = slope @ residuals / information
-        error = np.sqrt(residuals @ residuals / (len(time) - 2 * harmonics - 2) / information)
-        frequency = min(max(frequency + step, limits[0]), limits[1])
-        if abs(step) < 0.2 * error:
-            break
-    return frequency, error
+    power = np.r_[np.float32(0), power[: int(HIGHEST_HARMONIC / grid.step)]]
+    size, finer = max(len(power) // harmonics - 1, 0), max(harmonics // 2, 2)
+    sums = np.zeros((finer, size), np.float32)
+    for part, total in enumerate(sums):
+        for k in range(1, harmonics + 1):
+            total += power[round(part * k / finer) :: k][:size]
+    return sums.T.ravel(), Grid(0.0, grid.step / finer, sums.size)

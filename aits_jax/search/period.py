@@ -1,6 +1,6 @@
-"""The period of each object: its periodogram's highest peak, refined, with the runners-up."""
+"""The period of each object, the runners-up, and whether there is a period at all."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,34 +8,46 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aits_jax.compute.devices import DeviceLike, Machine, Progress, find_machine
+from aits_jax.data.arrays import as_count, as_positive, as_probability
 from aits_jax.data.curve import AboutCurve, LightCurve
-from aits_jax.data.points import OK, Points, flag
+from aits_jax.data.points import OK
 from aits_jax.data.survey import Survey, as_survey
-from aits_jax.search.peaks import distinct_peaks, refine, tile_peaks
+from aits_jax.errors import InputError, choose
+from aits_jax.search.default import default_search
+from aits_jax.search.objects import Objects
+from aits_jax.search.ranker import N_ANSWERS, Ranking
+from aits_jax.search.scope import Search
+from aits_jax.search.significance import against_red_noise, against_white_noise, log_fap, null_noise
+from aits_jax.search.single import single_search
+from aits_jax.search.spurious import SIDEREAL_DAY, spurious_cause
+from aits_jax.search.surrogates import FEWEST_BLOCKS, block_starts, bootstrap_log_fap
 from aits_jax.spectra.folding import Fold, fold
-from aits_jax.spectra.grid import TOO_LONG, PeriodRange
-from aits_jax.spectra.methods import FEWEST_POINTS, Method, find_method
+from aits_jax.spectra.methods import METHODS, find_method, refuse_foreign_options
 from aits_jax.spectra.periodograms import Periodogram, periodogram
-from aits_jax.spectra.tiles import tiled_power
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-N_PEAKS = 3
-# The CKP answers to any shape, so its peak is refined with several harmonics.
-HARMONICS = {"ckp": 4, "gls": 1}
+NULLS = {"red": "red noise", "white": "white noise", "bootstrap": "block-bootstrap surrogates"}
+DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Period(AboutCurve):
-    """The best `period` in days, its standard error and peak `power`, and the next two peaks."""
+    """One row of `find_period`'s table. Periods are in days."""
 
     curve: LightCurve
-    options: dict[str, Any]
+    options: dict[str, Any]  # of `periodogram`
+    null: str
     period: float
     period_err: float
     frequency: float
+    fap: float
+    log10_fap: float
+    periodic: bool
+    spurious: str
     power: float
+    probability: float
     period_2: float
     power_2: float
     period_3: float
@@ -45,7 +57,7 @@ class Period(AboutCurve):
 
     @cached_property
     def periodogram(self) -> Periodogram:
-        """The periodogram that was searched."""
+        """The periodogram that was searched; after the default search, the CKP."""
         return periodogram(self.curve, **self.options)
 
     def fold(self) -> Fold:
@@ -55,111 +67,134 @@ class Period(AboutCurve):
         return self.fold().plot(ax)
 
     def __repr__(self) -> str:
-        return (
-            f"{self.options['method'].upper()} period from {self.n_used} points "
-            f"({self.n_dropped} dropped)\n"
-            f"  period      {self.period:.8g} +- {self.period_err:.2g} d (power {self.power:.3g})\n"
-            f"  runners-up  {self.period_2:.6g} d ({self.power_2:.3g}), "
-            f"{self.period_3:.6g} d ({self.power_3:.3g})"
-        )
+        fap = f"{self.fap:.2g}" if self.log10_fap > -300 else f"1e{self.log10_fap:.0f}"
+        lines = [
+            f"Period from {self.n_used} points ({self.n_dropped} dropped)",
+            f"period      {self.period:.8g} +- {self.period_err:.2g} d (power {self.power:.3g})",
+            f"periodic    {'yes' if self.periodic else 'no'}: false-alarm probability {fap} "
+            f"against {NULLS[self.null]}",
+            f"runners-up  {self.period_2:.6g} d ({self.power_2:.3g}), "
+            f"{self.period_3:.6g} d ({self.power_3:.3g})",
+        ]
+        return "\n  ".join(lines + [f"suspect     near the {self.spurious}"] * bool(self.spurious))
 
 
 def find_period(
     data: LightCurve | Survey,
-    method: str = "ckp",
+    method: str | None = None,
     *,
     min_period: Any = None,
     max_period: Any = None,
     oversample: float | None = None,
+    fap: float = 0.01,
+    null: str = "red",
+    block: Any = None,
+    draws: int | None = None,
+    seed: int | None = None,
+    tune: bool = False,
     sigma_y: Any = None,
     sigma_t: float | None = None,
-    band: str | None = None,
+    harmonics: int | None = None,
+    slot: Any = None,
+    band: str | Sequence[str] | None = None,
     device: DeviceLike = None,
     progress: Progress = None,
 ) -> Any:
-    """The highest peak of `periodogram`, whose options these are, refined by a harmonic fit.
+    """Each object's period. A LightCurve gives a `Period`; a Survey, a row per object.
 
-    A LightCurve gives a `Period`; a Survey, a row per object. Unless `band` is given, each object's
-    band with the most points is searched, and named in the `band` column.
+    The default search ("auto") ranks robust fits at many candidates, and combines bands. Any method
+    of `periodogram`, whose options these are, instead takes that periodogram's highest peak in the
+    fullest band; `tune` then chooses among ten peaks by information potential.
+
+    `periodic` says that the false-alarm probability is below `fap`. The `null` is "red" (a fitted
+    IAR plus white noise), "white", or "bootstrap" (`draws` shuffles of blocks of `block` days).
     """
-    survey = _fullest_bands(as_survey(data, band))
-    prepare, method = find_method(method, sigma_y, sigma_t, survey.unit), method.lower()
-    points, machine = survey.points, find_machine(device)
-    periods = PeriodRange.checked(points, min_period, max_period, oversample)
-    status = points.screen(FEWEST_POINTS)
-    if isinstance(data, LightCurve):
-        data.require(status)
-        periods.covering(0).grid(data.span)  # raises with the figures
-    flag(status, points.spans <= periods.shortest, "the span is not above min_period")
-    flag(status, periods.too_long(points.spans), TOO_LONG)
+    name = (method or ("auto" if sigma_y is None and sigma_t is None else "ckp")).lower()
+    choose("method", name, {"auto": None} | METHODS)
+    own = {"sigma_y": sigma_y, "sigma_t": sigma_t, "harmonics": harmonics, "slot": slot}
+    grid = {"min_period": min_period, "max_period": max_period, "oversample": oversample}
+    single = None if name == "auto" else find_method(name, as_survey(data).unit, **own)
+    if single is None:
+        refuse_foreign_options(name, (), own)
+        if tune:
+            raise InputError("tune chooses among one periodogram's peaks; name a method with it")
+    threshold, null = as_probability("fap", fap), choose("null", null, {k: k for k in NULLS})
+    bootstrap, machine = _bootstrap_options(null, block, draws, seed), find_machine(device)
+    objects = Objects(data, band, single, grid)
 
-    usable = np.flatnonzero(status == OK)
-    peaks, error = _search(points, usable, prepare, periods, HARMONICS[method], machine, progress)
-    frequency, power = peaks.T
+    answers = np.full((len(Ranking._fields), N_ANSWERS, len(objects)), np.nan)
+    log_faps, spurious = np.full(len(objects), np.nan), np.full(len(objects), "", object)
+    for rows, searches in objects.batches(progress):
+        if single:
+            curves = [objects.survey.points.curve(k) for k in objects.fullest[rows]]
+            rankings, red = single_search(searches, curves, single, tune, machine), None
+        else:
+            rankings, red = default_search(searches, machine)
+        log_faps[rows] = _log_faps(null, searches, rankings, red, bootstrap, machine)
+        for row, search, ranking in zip(rows, searches, rankings, strict=True):
+            answers[:, : len(ranking.frequency), row] = ranking
+            spurious[row] = spurious_cause(search.curve.time, ranking.frequency[0])
+    untested = np.isnan(log_faps) & (objects.status == OK)
+    objects.status[untested] = f"fewer than {FEWEST_BLOCKS} blocks to shuffle: shorten block"
+
+    columns = _columns(Ranking(*answers), log_faps, threshold, spurious)
+    if isinstance(data, Survey):
+        return objects.table(columns)
+    data.require(objects.status)
+    options = {"method": name if single else "ckp", "device": device} | grid | own
+    return Period(data, options, null, **{name: column.item() for name, column in columns.items()})
+
+
+def _bootstrap_options(null: str, block: Any, draws: Any, seed: Any) -> tuple[float, int, int]:
+    if null != "bootstrap" and any(option is not None for option in (block, draws, seed)):
+        raise InputError("block, draws and seed are options of null 'bootstrap'")
+    return (
+        as_positive("block", SIDEREAL_DAY if block is None else block, "d"),
+        as_count("draws", DRAWS if draws is None else draws, 50, 10**5),
+        as_count("seed", seed or 0, 0),
+    )
+
+
+def _log_faps(
+    null: str,
+    searches: list[Search],
+    rankings: list[Ranking],
+    red: list[float] | None,
+    bootstrap: tuple[float, int, int],
+    machine: Machine,
+) -> list[float]:
+    """`red` holds the log Bayes factors against red noise, if the search has them already."""
+    if null == "bootstrap":
+        return [
+            bootstrap_log_fap(search, *bootstrap, machine)
+            if len(block_starts(search.curve.time, bootstrap[0])) >= FEWEST_BLOCKS
+            else np.nan
+            for search in searches
+        ]
+    best = [ranking.frequency[:1] for ranking in rankings]
+    if null == "white":
+        return list(map(log_fap, against_white_noise(searches, best, machine)))
+    if red is None:
+        trials = against_red_noise(searches, best, null_noise(searches, machine), machine)
+        red = [each.log_factor[0] for each in trials]
+    return list(map(log_fap, red))
+
+
+def _columns(
+    answers: Ranking, log_faps: np.ndarray, threshold: float, spurious: np.ndarray
+) -> dict[str, np.ndarray]:
+    frequency, error, power, probability = answers
     columns = {
         "period": 1 / frequency[0],
-        "period_err": error / frequency[0] ** 2,
+        "period_err": error[0] / frequency[0] ** 2,
         "frequency": frequency[0],
+        "fap": np.exp(log_faps),
+        "log10_fap": log_faps / np.log(10),
+        "periodic": log_faps < np.log(threshold),
+        "spurious": spurious,
         "power": power[0],
+        "probability": probability[0],
     }
-    for rank in range(1, N_PEAKS):
+    for rank in range(1, N_ANSWERS):
         columns |= {f"period_{rank + 1}": 1 / frequency[rank], f"power_{rank + 1}": power[rank]}
-    if isinstance(data, Survey):
-        return survey.table(points, status, columns)
-    options = {
-        "method": method,
-        "min_period": min_period,
-        "max_period": max_period,
-        "oversample": oversample,
-        "sigma_y": sigma_y,
-        "sigma_t": sigma_t,
-        "device": device,
-    }
-    return Period(data, options, **{name: column.item() for name, column in columns.items()})
-
-
-def _fullest_bands(survey: Survey) -> Survey:
-    """One curve per object, in order of first appearance."""
-    objects = survey.object_numbers()
-    if objects.max(initial=-1) + 1 == len(survey):  # nothing to choose, so copy nothing
-        return survey
-    unusable = survey.points.screen(FEWEST_POINTS) != OK
-    order = np.lexsort((-survey.points.counts, unusable, objects))
-    return survey[order[np.diff(objects[order], prepend=-1) > 0]]
-
-
-def _search(
-    points: Points,
-    curves: np.ndarray,
-    prepare: Method,
-    periods: PeriodRange,
-    harmonics: int,
-    machine: Machine,
-    progress: Progress,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Frequency and power [curve, rank, 2], and the error of each best frequency.
-
-    Every curve has a grid of its own, so that its answer does not depend on the others.
-    """
-    peaks, errors = np.full((len(points), N_PEAKS, 2), np.nan), np.full(len(points), np.nan)
-    by_length = curves[np.argsort(points.counts[curves])]
-    tasks = (
-        (k, prepare(*points.curve(k)), periods.covering(k).grid(points.spans[k])) for k in by_length
-    )
-    found: dict[int, list[np.ndarray]] = defaultdict(list)
-    waiting, done = periods.size(points.spans), 0
-    for piece, best in tiled_power(tasks, machine, lambda at, power: tile_peaks(power, at.grid)):
-        index = piece.key
-        found[index].append(best)
-        waiting[index] -= piece.grid.size
-        if waiting[index]:
-            continue
-        span = points.spans[index]
-        peaks[index] = distinct_peaks(np.concatenate(found.pop(index)), 1 / span, N_PEAKS)
-        top, lowest = peaks[index, 0, 0], periods.covering(index).grid(span).first
-        limits = max(top - 0.25 / span, lowest), min(top + 0.25 / span, 1 / periods.shortest[index])
-        peaks[index, 0, 0], errors[index] = refine(points.curve(index), top, limits, harmonics)
-        done += 1
-        if progress:
-            progress(done / len(curves))
-    return peaks, errors
+    return columns

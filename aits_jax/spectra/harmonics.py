@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from aits_jax.data.arrays import as_positive, in_unit
+from aits_jax.data.arrays import as_count, as_positive, in_unit
 from aits_jax.data.curve import AboutCurve, LightCurve
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey, as_survey
@@ -176,8 +176,7 @@ def harmonic_fit(
     from `find_period`, and gives a row per curve.
     """
     survey = as_survey(data, band)
-    if not isinstance(harmonics, int | np.integer) or harmonics < 1:
-        raise InputError(f"harmonics must be a whole number from 1 up; got {harmonics!r}")
+    harmonics = as_count("harmonics", harmonics, 1)
     if isinstance(data, LightCurve):
         frequency = as_positive("frequency", frequency, "1/d")
     if isinstance(frequency, pd.DataFrame):

@@ -14,9 +14,9 @@ from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
 from aits_jax.spectra.ckp import CKP
-from aits_jax.spectra.gls import Window
 from aits_jax.spectra.grid import TOO_LONG, Grid, PeriodRange, as_even_grid, checked_frequencies
-from aits_jax.spectra.methods import FEWEST_POINTS, Method, find_method
+from aits_jax.spectra.methods import Method, find_method
+from aits_jax.spectra.sums import Window
 from aits_jax.spectra.tiles import Piece, Spectrum, tiled_power
 
 if TYPE_CHECKING:
@@ -91,20 +91,24 @@ def periodogram(
     direct: bool = False,
     sigma_y: Any = None,
     sigma_t: float | None = None,
+    harmonics: int | None = None,
+    slot: Any = None,
     band: str | None = None,
     device: DeviceLike = None,
 ) -> Periodogram:
-    """The correntropy kernelized ("ckp") or generalised Lomb-Scargle ("gls") periodogram.
+    """A periodogram: "ckp", "gls", "ls", "mhaov", "string", "correntropy" or "correlation".
 
     The grid runs from `max_period` (default 1000 d, cut to the span) to `min_period` (0.02 d), or
     is `frequency`. Even grids use the FFT; others, or `direct=True`, use float64 sums. The CKP's
     kernel sizes (`sigma_y` in the values' unit, and `sigma_t`) come from the data unless given.
+    "mhaov" takes `harmonics`, and the two slotted spectra a `slot` in days.
     """
     survey = as_survey(data, band)
-    prepare = find_method(method, sigma_y, sigma_t, survey.unit)
-    status = survey.points.screen(FEWEST_POINTS)
+    options = {"sigma_y": sigma_y, "sigma_t": sigma_t, "harmonics": harmonics, "slot": slot}
+    chosen = find_method(method, survey.unit, **options)
+    status = chosen.screen(survey.points)
     grid = _grid_options(survey.points, frequency, min_period, max_period, oversample)
-    return _compute(data, survey, status, method.upper(), prepare, grid, direct, device)
+    return _compute(data, survey, status, chosen, grid, direct, device)
 
 
 def window_function(
@@ -122,7 +126,7 @@ def window_function(
     status = survey.points.status.copy()
     flag(status, survey.points.spans == 0, "all points have the same time")
     grid = _grid_options(survey.points, frequency, min_period, max_period, oversample)
-    return _compute(data, survey, status, "Window", Window, grid, False, device)
+    return _compute(data, survey, status, Method("Window", Window), grid, False, device)
 
 
 def _grid_options(
@@ -139,8 +143,7 @@ def _compute(
     data: LightCurve | Survey,
     survey: Survey,
     status: np.ndarray,
-    name: str,
-    prepare: Method,
+    method: Method,
     wanted: np.ndarray | PeriodRange,
     direct: bool,
     device: DeviceLike,
@@ -159,7 +162,7 @@ def _compute(
             "values. Narrow the period range, take a slice of the survey, or use find_period"
         )
     frequency = grid.frequencies() if frequency is None else frequency
-    direct = direct or grid is None
+    direct, highest = direct or grid is None, frequency.max()
     power = np.empty((len(points), size), np.float64 if direct else np.float32)
     power[status != OK] = np.nan
     sizes = np.full((2, len(points)), np.nan)
@@ -167,7 +170,7 @@ def _compute(
     def spectra() -> Iterator[tuple[int, Spectrum]]:
         usable = np.flatnonzero(status == OK)
         for index in usable[np.argsort(points.counts[usable])]:
-            spectrum = prepare(*points.curve(index))
+            spectrum = method.prepare(points.curve(index), highest)
             if isinstance(spectrum, CKP):
                 sizes[:, index] = spectrum.sigma_y, spectrum.sigma_t
             yield index, spectrum
@@ -187,9 +190,10 @@ def _compute(
         steps = tiled_power(((*curve, grid) for curve in spectra()), machine, store)
     for _ in steps:
         pass
-    columns = {"sigma_y": sizes[0], "sigma_t": sizes[1]} if name == "CKP" else {}
+    columns = {"sigma_y": sizes[0], "sigma_t": sizes[1]} if method.name == "CKP" else {}
     curves = partial(survey.table, points, status, columns)
-    return Periodogram(frequency, power if isinstance(data, Survey) else power[0], name, curves)
+    rows = power if isinstance(data, Survey) else power[0]
+    return Periodogram(frequency, rows, method.name, curves)
 
 
 def _shared_grid(periods: PeriodRange, spans: np.ndarray, status: np.ndarray) -> Grid:

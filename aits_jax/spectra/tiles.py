@@ -14,7 +14,6 @@ import numpy as np
 
 from aits_jax.compute.batching import capacity_for
 from aits_jax.compute.devices import Machine, run_jobs
-from aits_jax.compute.kernels import Kernel
 from aits_jax.data.points import offsets_of
 from aits_jax.spectra.grid import Grid
 
@@ -29,7 +28,7 @@ GPU_FREQUENCIES = 2**25  # per call
 class Tiling(NamedTuple):
     """A compiled shape: `kernel(inputs, first, step, width=, **options)` on `rows` tiles."""
 
-    kernel: Kernel
+    kernel: Callable[..., np.ndarray]
     capacity: int
     width: int
     rows: int
@@ -52,9 +51,9 @@ class Spectrum(ABC):
     def direct_block(self, frequency: np.ndarray) -> np.ndarray:
         """The power at a fixed number of frequencies, by plain float64 sums."""
 
-    @abstractmethod
     def finish(self, tile: np.ndarray, grid: Grid) -> np.ndarray:
         """The power on `grid`, from what the kernel returned for it."""
+        return tile
 
     def direct(self, frequency: np.ndarray, block: int = 128) -> np.ndarray:
         """The power at any frequencies."""

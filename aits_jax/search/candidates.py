@@ -1,0 +1,128 @@
+"""Which frequencies the default search fits: peaks first, then the relatives of the best."""
+
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from aits_jax.compute.devices import Machine
+from aits_jax.search.design import each_object
+from aits_jax.search.folds import Folds, fit_folds, robust_evidence
+from aits_jax.search.peaks import apart, flattened, harmonic_sums, highest_peaks, spectra
+from aits_jax.search.pooling import Pooled
+from aits_jax.search.scope import SHAPED_FREQUENCY, Search
+from aits_jax.spectra.ckp import CKP
+from aits_jax.spectra.gls import GLS
+from aits_jax.spectra.grid import Grid
+from aits_jax.spectra.sums import Window
+from aits_jax.spectra.tiles import Spectrum
+
+LANES = 16  # frequencies in one fit
+SPARSE = 128  # points; a curve with no more has more rival peaks, and cheaper fits
+PEAKS_FITTED = {False: 32, True: 64}  # by whether it is sparse
+RANKED = 20
+# Of every 16 peaks fitted, how many come from the power summed over each number of harmonics.
+SHARES = {1: 4, 2: 4, 4: 3, 8: 2, 16: 1}
+CKP_SHARE = 3
+CKP_SIGMA_T = 0.4
+WINDOW_FREQUENCY = 5.0  # the highest at which aliases are looked for
+FACTORS = np.array([2, 1 / 2, 3, 1 / 3, 2 / 3, 3 / 2, 4, 1 / 4])
+
+
+def fitted_candidates(searches: Sequence[Search], machine: Machine) -> list[Folds]:
+    """Each search's most promising distinct fits, the best evidence first."""
+    peaks = _peaks(searches, machine)
+    first = _fit(searches, peaks, machine)
+    aliases = _window_peaks(searches, machine)
+    relatives = [_relatives(*each) for each in zip(searches, first, aliases, strict=True)]
+    second = _fit(searches, relatives, machine)
+    return [
+        _promising(search.curve, _joined(pair))
+        for search, *pair in zip(searches, first, second, strict=True)
+    ]
+
+
+def _peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
+    wanted = [PEAKS_FITTED[len(search.curve.time) <= SPARSE] for search in searches]
+    # Frequencies, each with its place in the queue: its rank over its source's share.
+    queues: list[list[tuple[float, float]]] = [[] for _ in searches]
+
+    def enqueue(key: int, power: np.ndarray, grid: Grid, share: int, width: float = 1) -> None:
+        found = searches[key].peaks(power, grid, share * wanted[key] // 10, width)
+        queues[key] += [(rank / share, frequency) for rank, frequency in enumerate(found)]
+
+    def gls(key: int) -> tuple[Spectrum, Grid]:
+        curve, grid = searches[key].curve, searches[key].grid_with_harmonics()
+        return GLS(curve.time, (curve.value + curve.calmed.value) / 2, curve.relative_error), grid
+
+    def ckp(key: int) -> tuple[Spectrum, Grid]:
+        search, curve = searches[key], searches[key].curve
+        grid = search.grid(max(SHAPED_FREQUENCY, 2 * search.lowest))
+        return CKP(curve.time, curve.value, curve.error, sigma_t=CKP_SIGMA_T), grid
+
+    for key, power, grid in spectra(len(searches), gls, machine):
+        enqueue(key, power, grid, SHARES[1])
+        level = flattened(power)
+        for harmonics, share in list(SHARES.items())[1:]:
+            summed = harmonic_sums(level if harmonics > 2 else power, grid, harmonics)
+            enqueue(key, *summed, share, 0.5)
+    for key, power, grid in spectra(len(searches), ckp, machine):
+        enqueue(key, power, grid, CKP_SHARE)
+    ordered = [np.array(sorted(queue))[:, 1] for queue in queues]
+    return [
+        found[apart(found, 0.4 / search.curve.span, count)]
+        for found, search, count in zip(ordered, searches, wanted, strict=True)
+    ]
+
+
+def _window_peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
+    """The frequencies by which the sampling most strongly shifts a signal."""
+
+    def window(key: int) -> tuple[Spectrum, Grid]:
+        curve, step = searches[key].curve, 0.25 / searches[key].curve.span
+        grid = Grid(6 * step, step, int(WINDOW_FREQUENCY / step) + 8)
+        return Window(curve.time, curve.value, curve.error), grid
+
+    found = [np.empty(0)] * len(searches)
+    for key, power, grid in spectra(len(searches), window, machine):
+        found[key] = highest_peaks(power, grid, 1 / searches[key].curve.span, 3)[:, 0]
+    return found
+
+
+def _relatives(search: Search, folds: Folds, aliases: np.ndarray) -> np.ndarray:
+    """Multiples and aliases of the leading fits, less those that have been tried."""
+    span, leaders = search.curve.span, _promising(search.curve, folds).frequency[:4, None]
+    shifts = np.column_stack([aliases, -aliases]).ravel()
+    related = np.hstack([leaders * FACTORS[:4], abs(leaders + shifts), leaders * FACTORS[4:]])
+    place = (1 + np.arange(len(leaders))[:, None]) * (1 + np.arange(related.shape[1])) ** 0.8
+    queue = related.ravel()[np.argsort(place, axis=None, kind="stable")]
+    untried = (abs(queue[:, None] - folds.frequency) * span > 0.1).all(1)
+    queue = queue[untried & (queue >= search.lowest) & (queue <= search.highest)]
+    return np.r_[queue[apart(queue, 0.1 / span, LANES - 1)], leaders[0]]
+
+
+def _fit(
+    searches: Sequence[Search], frequencies: list[np.ndarray], machine: Machine
+) -> list[Folds]:
+    calls, counts = [], []
+    for search, wanted in zip(searches, frequencies, strict=True):
+        curve, limits = search.curve, np.array([search.lowest, search.highest])
+        columns = curve.columns(curve.relative_error)
+        counts.append(-(-len(wanted) // LANES))
+        for lanes in np.resize(wanted, (counts[-1], LANES)):
+            calls.append(((columns, lanes, limits), {"offsets": curve.n_offsets}))
+    fits = iter(each_object(fit_folds, calls, machine))
+    return [_joined([next(fits) for _ in range(count)]) for count in counts]
+
+
+def _joined(parts: Sequence[Folds]) -> Folds:
+    return jax.tree.map(lambda *columns: np.concatenate(columns), *parts)
+
+
+def _promising(curve: Pooled, folds: Folds) -> Folds:
+    """The best by robust and by Gaussian evidence in turn: only the latter heeds a rare eclipse."""
+    scores = robust_evidence(folds, len(curve.time)), folds.plain.max(1)
+    ranks = np.column_stack([np.argsort(-score, kind="stable") for score in scores])
+    order = np.array(list(dict.fromkeys(ranks.ravel().tolist())))
+    kept = order[apart(folds.frequency[order], 0.25 / curve.span, RANKED)]
+    return Folds._make(field[kept] for field in folds)

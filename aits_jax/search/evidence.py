@@ -1,0 +1,112 @@
+"""The evidence for noise alone, and for noise plus a periodic signal near a given frequency.
+
+A Kalman filter whitens the data and the design together. The signal's Fourier coefficients, the
+offsets, the slope and the overall scale are then integrated out, for each of several priors.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from aits_jax.compute.elementary import logarithm
+from aits_jax.compute.linear import back_substituted, diagonal, eliminated
+from aits_jax.models import kalman
+from aits_jax.search.design import ORDER, design, gram, object_kernel, over_blocks
+from aits_jax.search.noise import Noise
+from aits_jax.search.pooling import Columns
+
+_EVEN = ORDER % 2 == 0
+# How a signal's power is shared among harmonics, and the prior probability of each way. The last
+# two are binaries, whose fold nearly repeats after half a period.
+SHAPES = [
+    (ORDER == 1, 0.4),
+    (ORDER**-3.0, 0.15),
+    (np.exp(-((ORDER / 4) ** 2)), 0.1),
+    (np.exp(-((ORDER / 12) ** 2)), 0.1),
+    (_EVEN * ORDER**-4.0 + 0.001 * (ORDER == 1), 0.15),
+    ((_EVEN + 0.1) * np.exp(-((ORDER / 9) ** 2)), 0.1),
+]
+# The signal's expected chi-square against the noise. Being relative, it makes the Bayes factor's
+# null distribution nearly the same for every cadence and colour of noise.
+STRENGTHS = [(40.0, 0.55), (600.0, 0.3), (1e5, 0.15)]
+VARIANCES = np.array([a * s / s.sum() + 1e-9 for s, _ in SHAPES for a, _ in STRENGTHS]).T
+LOG_PRIOR = np.log([p * q for _, p in SHAPES for _, q in STRENGTHS])
+
+
+class Evidence(NamedTuple):
+    """One entry for each lane. Logarithms, less a constant that depends on the curve alone."""
+
+    noise: Any
+    signal: Any  # integrated over the peak, in cycles per day
+    width: Any  # the peak's standard deviation
+    coefficients: Any  # cos and sin of each harmonic, under the likeliest prior
+
+
+@object_kernel
+def weigh(curve: Columns, frequency: Array, noise: Noise, *, offsets: int) -> Evidence:
+    """Each lane has a frequency and a noise model of its own."""
+    level, lanes, half_span = offsets + 1, len(frequency), -curve.time[0]
+    size = level + len(ORDER)
+    products, log_variance = _whitened_products(curve, frequency, noise, offsets)
+    strength = diagonal(products)[:size]
+    ridge = jnp.concatenate(
+        [
+            jnp.full((level, len(LOG_PRIOR), lanes), 1e-9),
+            # The floor holds at exact aliases of a constant, where a column has no strength.
+            jnp.maximum(strength[level:, None], 1e-3 * strength[0]) / VARIANCES[..., None],
+        ]
+    ).reshape(size, -1)
+    stacked = jnp.tile(products, len(LOG_PRIOR))
+    rows = eliminated(stacked[:size] + np.eye(size, size + 1)[..., None] * ridge[:, None])
+    explained, penalty = rows[:, size] ** 2, logarithm(diagonal(rows) ** 2 / ridge) / 2
+    freedom = curve.count - (strength[:level, 0] > 0).sum()
+
+    def evidence(columns: int) -> tuple[Array, Array]:
+        total = stacked[size, size]
+        left = jnp.maximum(total - explained[:columns].sum(0), 1e-12 * total)
+        return -freedom / 2 * logarithm(left) - penalty[:columns].sum(0), left / freedom
+
+    (alone, _), (both, variance) = evidence(level), evidence(size)
+    # Times are spread over the span about as a uniform law is.
+    information = (2 * np.pi * half_span) ** 2 / 3 * (ORDER**2 @ explained[level:]) / variance
+    width = lax.rsqrt(information + 8 * np.pi * half_span**2).reshape(-1, lanes)
+    terms = both.reshape(-1, lanes) + logarithm((2 * np.pi) ** 0.5 * width) + LOG_PRIOR[:, None]
+    best = terms.argmax(0) * lanes + jnp.arange(lanes)
+    return Evidence(
+        noise=alone[:lanes] - log_variance / 2,
+        signal=jax.nn.logsumexp(terms, 0) - log_variance / 2,
+        width=width.ravel()[best],
+        coefficients=back_substituted(rows[..., best], rows[:, size, best])[level:].T,
+    )
+
+
+def _whitened_products(
+    curve: Columns, frequency: Array, noise: Noise, offsets: int
+) -> tuple[Array, Array]:
+    """[design, values]' C^-1 [design, values] with lanes last, and the log determinant of C."""
+    model, lanes = Noise(*(part[:, None] for part in noise)).model(), len(frequency)
+    size = offsets + len(ORDER) + 2
+
+    def step(belief: kalman.Belief, row: Any) -> tuple[kalman.Belief, kalman.Innovation]:
+        transition, values, white, observed = row
+        return kalman.correct(kalman.predict(belief, transition), (values,), white, observed)
+
+    def add(carry: Any, block: Columns) -> Any:
+        belief, latest, products, log_variance = carry
+        columns = design(block, -curve.time[0], frequency, offsets)
+        values = jnp.concatenate([columns, jnp.tile(block.value, (lanes, 1, 1))], 1)
+        gap = jnp.maximum(jnp.diff(block.time, prepend=latest), 0)[:, None, None]
+        white = block.error[:, None, None] ** 2 + model.jitter**2
+        rows = model.transition(gap), values.transpose(2, 0, 1), white, block.count
+        belief, innovations = lax.scan(step, belief, rows)
+        whitened = (innovations.errors[0] * jnp.sqrt(innovations.weight)).transpose(1, 2, 0)
+        log_variance += logarithm(innovations.variance).sum((0, 2))
+        return belief, block.time[-1], products + gram(whitened), log_variance
+
+    belief = kalman.Belief(((jnp.zeros((lanes, size)),),), (model.variances(),))
+    start = belief, curve.time[0], jnp.zeros((lanes, size, size)), jnp.zeros(lanes)
+    *_, products, log_variance = over_blocks(add, start, curve)
+    return products.transpose(1, 2, 0), log_variance

@@ -1,0 +1,99 @@
+"""What the ranker sees of each candidate.
+
+Only the period, the fold's shape and how well it fits: no brightness, amplitude, error size, band,
+date or span, by which a survey could be told.
+"""
+
+import numpy as np
+
+from aits_jax.search.design import HARMONICS
+from aits_jax.search.folds import Folds, robust_evidence
+
+ORDERS = np.arange(1, HARMONICS + 1)
+PHASES = 128
+WAVES = np.exp(2j * np.pi * np.outer(ORDERS, np.arange(PHASES) / PHASES))
+# Phases from the faintest one at which the shape is read: densest where an eclipse would be.
+SAMPLED = np.array([-48, -36, -26, -18, -12, -7, -4, -2, 2, 4, 7, 12, 18, 26, 36, 48, 58, 64, 70])
+NESTED = [0, 1, 2, 3, 4, 6, 10, 16]
+LOG_PERIODS = np.log([0.05, 0.1, 0.14, 0.18, 0.22, 0.27, 0.33, 0.42, 0.55, 0.75, 1.2, 3, 10, 100])
+# Groups of `folds._longer_cycles`: depth, timing, slow waves, faster waves, a triple period.
+GROUPS = ([0, 1], [2, 3], [4, 5], [0, 1, 4, 5, 6, 7], list(range(8)), [9, 10, 11, 12])
+
+
+def features(folds: Folds, count: int, span: float) -> np.ndarray:
+    """[candidate, feature], from fits to `count` points."""
+    parts = [_period(folds, span), _fit(folds, count), _shape(folds), _cycles(folds, count)]
+    return np.nan_to_num(np.column_stack([column for part in parts for column in part]))
+
+
+def _period(folds: Folds, span: float) -> list[np.ndarray]:
+    log_period = -np.log(folds.frequency)
+    steps = np.tanh((log_period[:, None] - LOG_PERIODS) / np.gradient(LOG_PERIODS))
+    return [steps, 1 / (1 + folds.frequency * span / 3)]
+
+
+def _fit(folds: Folds, count: int) -> list[np.ndarray]:
+    _, square, cube, lagged, raw, faint, at_faint, bright, at_bright, *window = folds.sums.T / count
+    scores = np.column_stack([robust_evidence(folds, count), folds.plain[:, 1:].max(1)])
+    behind = scores.max(0) - scores
+    nested = [each[:, NESTED] - each.max(1, keepdims=True) for each in (folds.plain, folds.robust)]
+    return [
+        np.log1p(behind / 2),
+        np.log1p(20 * behind / count),
+        np.minimum(behind, 20) / 10,
+        *(np.log1p(-each / 2) for each in nested),
+        np.log1p(-nested[1][:, :4] * 20 / count),
+        np.log(np.maximum(folds.variance, 1e-3)),
+        np.log(folds.variance / folds.variance.min()),
+        np.log(np.clip(folds.freedom, 5, 500)),
+        np.log1p(np.maximum(count - folds.freedom, 0)),
+        np.arcsinh(cube),
+        lagged / (square + 1e-9),
+        np.log((raw + 0.01) / (square + 0.01)),
+        np.log((at_faint / (faint + 1e-9) + 0.01) / (square + 0.01)),
+        np.log((at_bright / (bright + 1e-9) + 0.01) / (square + 0.01)),
+        np.log((faint + 1e-3) / (bright + 1e-3)),
+        np.hypot(*window[:2]),
+        np.hypot(*window[2:]),
+    ]
+
+
+def _shape(folds: Folds) -> list[np.ndarray]:
+    series = folds.coefficients[:, ::2] - 1j * folds.coefficients[:, 1::2]
+    size = np.sqrt((abs(series) ** 2).sum(1, keepdims=True) / 2) + 1e-9
+    series = series / size
+    profile = (series @ WAVES).real
+    faintest = profile.argmax(1)[:, None]
+    # Phases against the first harmonic's tell a contact binary's sharp minima from a pulsator.
+    turned = series[:, 1:4] * np.exp(-1j * np.angle(series[:, :1]) * ORDERS[1:4])
+    noise = np.sqrt(2 * folds.variance / np.maximum(folds.freedom, 1))[:, None] / size
+    parts = np.hstack([turned.real, turned.imag])
+    power = abs(series) ** 2 / 2
+    return [
+        np.log(size + 0.01),
+        np.take_along_axis(profile, (faintest + SAMPLED) % PHASES, 1),
+        profile.max(1),
+        profile.min(1),
+        (profile**3).mean(1),
+        (profile.argmin(1) - faintest[:, 0]) % PHASES / PHASES,
+        np.arcsinh(10 * parts),
+        np.arcsinh(parts / noise / 2),
+        np.log(np.maximum(noise, 0.003)),
+        np.log(power[:, :6] + 1e-3),
+        np.log(np.column_stack([power[:, ORDERS % k > 0].sum(1) for k in (2, 3)]) + 1e-4),
+        np.log(np.column_stack([power[:, k:].sum(1) for k in (4, 8)]) + 1e-4),
+        np.log(np.abs(np.diff(profile, axis=1)).sum(1) / (np.ptp(profile, axis=1) + 1e-9) + 0.1),
+    ]
+
+
+def _cycles(folds: Folds, count: int) -> list[np.ndarray]:
+    """How surely, and by how much, a longer cycle would fit better."""
+    products, total = folds.cycles, folds.cycles[:, -1, -1] + 1e-12
+    gains = []
+    for group in GROUPS:
+        normal, right = products[:, group][:, :, group], products[:, group, -1:]
+        ridge = (1e-3 * np.einsum("lii->li", normal) + 1e-9)[..., None] * np.eye(len(group))
+        gains.append((right * np.linalg.solve(normal + ridge, right)).sum((1, 2)) / total)
+    share = np.clip(np.column_stack(gains), 0, 0.999)
+    surprise = -np.maximum(folds.freedom, 1)[:, None] * np.log1p(-share)
+    return [np.log1p(surprise / 2), np.sqrt(share), np.log(share * folds.variance[:, None] + 1e-4)]

@@ -1,0 +1,122 @@
+"""An object's bands as one standardised curve, which is all that the search sees."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aits_jax.compute.batching import capacity_for
+from aits_jax.spectra.harmonics import detrended
+from aits_jax.spectra.tiles import padded_to
+
+BLOCK = 128  # points that a kernel takes at a time
+BANDS_AT_ONCE = 6  # offsets that one compilation serves
+TAME = 3.0  # robust standard deviations
+SIGMAS_IN_80_PERCENT = 1.2816  # of a Gaussian's absolute deviations
+
+
+class Columns(NamedTuple):
+    """A pooled curve for a kernel, padded to whole blocks."""
+
+    time: Any
+    value: Any
+    error: Any
+    band: Any
+    count: Any
+
+
+class Pooled:
+    """Time from the middle of the span, and values of unit spread in which larger is fainter.
+
+    Each band is shifted and scaled to the others, and a straight line is taken out. `error` is
+    positive throughout, and no larger than the scatter between neighbours can bear.
+    """
+
+    def __init__(self, time: np.ndarray, value: np.ndarray, error: np.ndarray, band: np.ndarray):
+        self.time, self.value, self.error, self.band = time, value, error, band
+        self.span = float(time[-1] - time[0])
+        self.n_bands = int(band.max()) + 1
+
+    @classmethod
+    def of(cls, bands: Iterable[Sequence[np.ndarray]], is_flux: bool = False) -> "Pooled":
+        """From each band's times, values and errors."""
+        parts = [(time, *_standardised(mag, magerr)) for time, mag, magerr in bands]
+        band = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
+        time, value, error = (np.concatenate(column) for column in zip(*parts, strict=True))
+        order = np.argsort(time, kind="stable")
+        time, value = time[order] - (time.min() + time.max()) / 2, value[order]
+        return cls(time, -value if is_flux else value, error[order], band[order]).levelled()
+
+    def levelled(self) -> "Pooled":
+        """Without a line, and of unit spread again."""
+        calm = _within(self.value, np.median(self.value), 0)
+        value = self.value - (calm - detrended(self.time, calm))
+        spread = _without_strays(value).std()
+        # What a perfect line leaves is rounding, in which any period can be found.
+        value = _without_strays(value) / spread if spread > 1e-9 else np.cos(self.time**2)
+        error = self.error / max(spread, 1e-9)
+        scatter = _robust_spread(np.diff(value)) / 2**0.5
+        error = error * min(1, scatter / (np.median(error) or 1))
+        return Pooled(self.time, value, np.maximum(error, 1e-3 * scatter + 1e-6), self.band)
+
+    def with_values(self, value: np.ndarray) -> "Pooled":
+        return Pooled(self.time, value, self.error, self.band)
+
+    @cached_property
+    def calmed(self) -> "Pooled":
+        """Values pulled in to three robust standard deviations, of the whole and of neighbours.
+
+        A few wild points can always be lined up by some period. Eclipses stay, though flattened.
+        """
+        excess = np.maximum(self.error**2 - np.median(self.error) ** 2, 0)
+        value = _within(self.value, np.median(self.value), excess)
+        around = np.pad(value, 2, mode="reflect")
+        neighbours = np.stack([around[:-4], around[1:-3], around[3:-1], around[4:]])
+        middle = (neighbours.sum(0) - neighbours.min(0) - neighbours.max(0)) / 2
+        return self.with_values(_within(value, middle, excess))
+
+    @cached_property
+    def relative_error(self) -> np.ndarray:
+        """Half from the errors and half alike, since a model's misfit ignores them."""
+        return np.hypot(1, self.error / np.median(self.error)) / 2**0.5
+
+    def columns(self, error: np.ndarray, smallest: int = 4096) -> Columns:
+        capacity = capacity_for(len(error), smallest)
+        return Columns._make(
+            [*padded_to(capacity, self.time, self.value, error, self.band), len(error)]
+        )
+
+    @property
+    def n_offsets(self) -> int:
+        """Constant terms in a kernel's design: one for each band, and perhaps some to spare."""
+        return 1 if self.n_bands == 1 else -(-self.n_bands // BANDS_AT_ONCE) * BANDS_AT_ONCE
+
+
+def _standardised(mag: np.ndarray, magerr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Scaled by the spread that the errors do not explain, so that bands share an amplitude."""
+    calm = _within(mag, np.median(mag), 0)
+    variance = calm.var()
+    spread = np.sqrt(max(variance - np.median(magerr) ** 2, variance / 2))
+    return (mag - calm.mean()) / spread, magerr / spread
+
+
+def _robust_spread(deviation: np.ndarray) -> float:
+    """The standard deviation of Gaussian values; the plain one if most deviations are zero."""
+    size = np.abs(deviation)
+    rank = 4 * (len(size) - 1) // 5
+    return np.partition(size, rank)[rank] / SIGMAS_IN_80_PERCENT or float(deviation.std())
+
+
+def _within(value: np.ndarray, centre: Any, excess_variance: Any) -> np.ndarray:
+    deviation = value - centre
+    limit = TAME * np.sqrt(_robust_spread(deviation) ** 2 + excess_variance)
+    return centre + np.clip(deviation, -limit, limit)
+
+
+def _without_strays(value: np.ndarray) -> np.ndarray:
+    """The few most extreme values drawn in to near the rest. An eclipse has more than those."""
+    strays = 1 + min(len(value) // 150, 8)
+    low, high = np.sort(value)[[strays, -1 - strays]]
+    margin = (high - low) / 2 or np.inf
+    return np.clip(value, low - margin, high + margin)

@@ -1,0 +1,42 @@
+"""One object's search: its curve, and the frequencies open to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aits_jax.search.peaks import highest_peaks
+from aits_jax.search.pooling import Pooled
+from aits_jax.spectra.grid import MOST_FREQUENCIES, Grid
+
+# Per day. Faster stars are nearly sinusoidal, so need neither the CKP nor harmonics beyond this.
+SHAPED_FREQUENCY = 20.0
+
+
+class Search(NamedTuple):
+    """A curve, the frequencies between which its answer must lie, and its periodograms' step."""
+
+    curve: Pooled
+    lowest: float
+    highest: float
+    step: float
+
+    @classmethod
+    def on(cls, curve: Pooled, grid: Grid, shortest_period: float) -> "Search":
+        return cls(curve, grid.first, 1 / shortest_period, grid.step)
+
+    def grid(self, highest: float = np.inf) -> Grid:
+        size = (max(min(highest, self.highest) - self.lowest, 0)) // self.step + 1
+        return Grid(self.lowest, self.step, int(size))
+
+    def grid_with_harmonics(self) -> Grid:
+        """From one step above zero, and past the range where an eclipse's harmonics would lie."""
+        top = max(self.highest, min(8 * self.highest, SHAPED_FREQUENCY))
+        return Grid(self.step, self.step, min(int(top / self.step), MOST_FREQUENCIES) + 1)
+
+    def peaks(self, power: np.ndarray, grid: Grid, count: int, width: float = 1) -> np.ndarray:
+        """The frequencies of the highest peaks within the range, `width` / span apart."""
+        first, last = ((end - grid.first) / grid.step for end in (self.lowest, self.highest))
+        first = max(int(np.ceil(first - 1e-6)), 0)
+        part = power[first : max(int(last) + 1, 0)]
+        inside = Grid(grid.at(first), grid.step, len(part))
+        return highest_peaks(part, inside, width / self.curve.span, count)[:, 0]

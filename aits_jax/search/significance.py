@@ -1,0 +1,143 @@
+"""From a few trial frequencies to a false-alarm probability for the whole search.
+
+The statistic is the Bayes factor of noise plus a periodic signal against noise alone, with every
+frequency in the range equally likely. Under the null its tail must fall as 1 / factor, whatever the
+cadence. Simulations (`python -m validation.false_alarms`) supply the constant, and check it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aits_jax.compute.devices import Machine
+from aits_jax.search.design import HARMONICS, each_object
+from aits_jax.search.evidence import Evidence, weigh
+from aits_jax.search.noise import WHITE, Noise, fit_noise, red_parts
+from aits_jax.search.peaks import flattened, harmonic_sums, spectra
+from aits_jax.search.pooling import Pooled
+from aits_jax.search.scope import Search
+from aits_jax.spectra.grid import Grid
+from aits_jax.spectra.harmonics import design_matrix
+from aits_jax.spectra.sums import Sums
+from aits_jax.spectra.tiles import Spectrum
+
+TRIALS = 3  # frequencies weighed together
+SUMMED_HARMONICS = 6
+LOG_FACTOR_AT_ONE_ALARM = -3.0
+
+
+class Trials(NamedTuple):
+    """For each trial frequency: the log Bayes factor, and the fit that gave it."""
+
+    frequency: np.ndarray
+    log_factor: np.ndarray
+    error: np.ndarray
+    residuals: list[Pooled]
+    noises: list[Noise]
+
+
+def log_fap(log_factor: float) -> float:
+    """The natural logarithm of 1 - exp(-alarms), where `alarms` peaks as high are expected."""
+    log_alarms = min(LOG_FACTOR_AT_ONE_ALARM - log_factor, 10)
+    return log_alarms if log_alarms < -30 else float(np.log(-np.expm1(-np.exp(log_alarms))))
+
+
+def null_noise(searches: Sequence[Search], machine: Machine) -> list[Noise]:
+    return fit_noise([search.curve.calmed for search in searches], machine)
+
+
+def whitened_peaks(
+    searches: Sequence[Search], noises: Sequence[Noise], machine: Machine
+) -> list[np.ndarray]:
+    """Where a sinusoid, and where a sharper shape, stands out most from each curve's noise."""
+    curves = [search.curve.calmed for search in searches]
+    reds = red_parts(curves, noises, machine)
+
+    def whitened(key: int) -> tuple[Spectrum, Grid]:
+        curve, search = curves[key], searches[key]
+        scores = (curve.value - reds[key]) / (curve.error**2 + noises[key].jitter ** 2)
+        return Sums(curve.time, scores / (abs(scores).sum() or 1)), search.grid_with_harmonics()
+
+    found = [np.empty(0)] * len(searches)
+    for key, power, grid in spectra(len(searches), whitened, machine):
+        search, level = searches[key], flattened(power)
+        summed = harmonic_sums(level, grid, SUMMED_HARMONICS)
+        peaks = np.r_[search.peaks(level, grid, 1), search.peaks(*summed, 1), search.lowest]
+        found[key] = peaks[: TRIALS - 1]
+    return found
+
+
+def against_red_noise(
+    searches: Sequence[Search],
+    frequencies: Sequence[np.ndarray],
+    nulls: Sequence[Noise],
+    machine: Machine,
+) -> list[Trials]:
+    """Up to `TRIALS` frequencies for each curve. Each signal also gets noise fitted beside it."""
+    lanes = [np.resize(each, TRIALS) for each in frequencies]
+    first = _weigh(searches, lanes, [[null] * TRIALS for null in nulls], machine)
+    residuals = [
+        [
+            _less_signal(search.curve.calmed, *each)
+            for each in zip(f, found.coefficients, strict=False)
+        ]
+        for search, f, found in zip(searches, frequencies, first, strict=True)
+    ]
+    fitted = iter(fit_noise([curve for curves in residuals for curve in curves], machine))
+    noises = [[next(fitted) for _ in curves] for curves in residuals]
+    second = _weigh(searches, lanes, [(each * TRIALS)[:TRIALS] for each in noises], machine)
+    return [
+        Trials(
+            f,
+            _log_factor(searches[key], first[key], second[key])[: len(f)],
+            second[key].width,
+            residuals[key],
+            noises[key],
+        )
+        for key, f in enumerate(frequencies)
+    ]
+
+
+def against_white_noise(
+    searches: Sequence[Search], frequencies: Sequence[np.ndarray], machine: Machine
+) -> list[float]:
+    """The largest log Bayes factor among up to `TRIALS` frequencies for each curve."""
+    lanes = [np.resize(each, TRIALS) for each in frequencies]
+    noises = [[white_noise(search.curve)] * TRIALS for search in searches]
+    found = _weigh(searches, lanes, noises, machine)
+    return [_log_factor(*each).max() for each in zip(searches, found, strict=True)]
+
+
+def white_noise(curve: Pooled) -> Noise:
+    """With as much jitter as the errors leave of the variance."""
+    excess = curve.calmed.value.var() - np.mean(curve.error**2)
+    return WHITE._replace(jitter=max(excess, 0.01) ** 0.5)
+
+
+def _weigh(
+    searches: Sequence[Search],
+    frequencies: Sequence[np.ndarray],
+    noises: Sequence[Sequence[Noise]],
+    machine: Machine,
+) -> list[Evidence]:
+    calls = [
+        (
+            (curve.calmed.columns(curve.error), lanes, Noise(*np.transpose(noise))),
+            {"offsets": curve.n_offsets},
+        )
+        for (curve, *_), lanes, noise in zip(searches, frequencies, noises, strict=True)
+    ]
+    return each_object(weigh, calls, machine)
+
+
+def _log_factor(search: Search, *found: Evidence) -> np.ndarray:
+    """Each hypothesis gets the noise model that suits it best."""
+    band = search.highest - search.lowest + 1 / search.curve.span
+    signal = np.fmax.reduce([each.signal for each in found])
+    return signal - np.fmax.reduce([each.noise for each in found], None) - np.log(band)
+
+
+def _less_signal(curve: Pooled, frequency: float, coefficients: np.ndarray) -> Pooled:
+    signal = design_matrix(curve.time, frequency, HARMONICS)[:, 2:] @ coefficients
+    return curve.with_values(curve.value - signal)

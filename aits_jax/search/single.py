@@ -1,0 +1,85 @@
+"""The search with one periodogram: its highest peaks, the first refined by least squares."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aits_jax.compute.devices import Machine
+from aits_jax.search.peaks import highest_peaks, spectra
+from aits_jax.search.ranker import N_ANSWERS, Ranking
+from aits_jax.search.scope import Search
+from aits_jax.search.tuning import CANDIDATES, OFFSETS, potential_contrast
+from aits_jax.spectra.ckp import default_sigma_y
+from aits_jax.spectra.grid import Grid
+from aits_jax.spectra.harmonics import design_matrix, inverse_errors, least_squares
+from aits_jax.spectra.methods import Method
+from aits_jax.spectra.tiles import Spectrum
+
+Curve = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def single_search(
+    searches: Sequence[Search],
+    curves: Sequence[Curve],
+    method: Method,
+    tune: bool,
+    machine: Machine,
+) -> list[Ranking]:
+    def task(key: int) -> tuple[Spectrum, Grid]:
+        return method.prepare(curves[key], searches[key].highest), searches[key].grid()
+
+    rankings = {}
+    for key, power, grid in spectra(len(searches), task, machine):
+        search, curve = searches[key], curves[key]
+        span = search.curve.span
+        peaks = highest_peaks(power, grid, 1 / span, CANDIDATES if tune else N_ANSWERS)
+        frequency, height = (_tuned(search, curve, peaks[:, 0]) if tune else peaks)[:N_ANSWERS].T
+        top, errors = frequency[0], np.full(len(frequency), np.nan)
+        limits = max(top - 0.25 / span, search.lowest), min(top + 0.25 / span, search.highest)
+        frequency[0], errors[0] = refine(curve, top, limits, method.harmonics)
+        rankings[key] = Ranking(frequency, errors, height, np.nan * height)
+    return [rankings[key] for key in range(len(searches))]
+
+
+def _tuned(search: Search, curve: Curve, peaks: np.ndarray) -> np.ndarray:
+    """Rows of frequency and Q: the best near each peak, the highest first."""
+    time, mag, _ = curve
+    near = np.clip(peaks[:, None] + OFFSETS / search.curve.span, search.lowest, search.highest)
+    contrast = potential_contrast(time - time[0], mag, near.ravel(), default_sigma_y(mag))
+    best = contrast.reshape(near.shape).argmax(1) + len(OFFSETS) * np.arange(len(near))
+    return np.column_stack([near.ravel(), contrast])[best[np.argsort(-contrast[best])]]
+
+
+def refine(
+    curve: Curve,
+    frequency: float,
+    limits: tuple[float, float],
+    harmonics: int,
+) -> tuple[float, float]:
+    """The least-squares frequency of a Fourier series within `limits`, and its standard error.
+
+    The error takes the residuals as white noise, whatever their size against the stated errors.
+    """
+    time, mag, magerr = curve
+    elapsed, value, root_weight = time - time.mean(), mag - mag.mean(), inverse_errors(magerr)
+    harmonics = min(harmonics, max((len(time) - 4) // 4, 1))
+    rate = 2 * np.pi * np.arange(1, harmonics + 1)
+    for _ in range(4):
+        design = design_matrix(elapsed, frequency, harmonics)
+        design[:, 1] = 0
+        fitted = least_squares(design, value, root_weight)
+        # The model's derivative in frequency, less what the linear terms can absorb.
+        slope = elapsed * (
+            design[:, 2::2] @ (rate * fitted[3::2]) - design[:, 3::2] @ (rate * fitted[2::2])
+        )
+        slope = (slope - design @ least_squares(design, slope, root_weight)) * root_weight
+        residuals = (value - design @ fitted) * root_weight
+        information = slope @ slope
+        if not information > 0:
+            return frequency, np.nan
+        step = slope @ residuals / information
+        error = np.sqrt(residuals @ residuals / (len(time) - 2 * harmonics - 2) / information)
+        frequency = min(max(frequency + step, limits[0]), limits[1])
+        if abs(step) < 0.2 * error:
+            break
+    return frequency, error

@@ -1,0 +1,76 @@
+"""The ranker's training examples: real stars, thinned copies, and simulations."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import aits_jax as aits
+from validation import signals
+from validation.catalogues import catalogue
+from validation.signals import log_uniform
+
+SIMULATED = {"any": 11000, "star": 6000}
+
+
+class Example(NamedTuple):
+    kind: str
+    star: int  # examples made from one star share this
+    bands: list
+    periods: tuple  # any of these is right
+    min_period: float = 0.05
+
+
+def training_examples(data, seed=0):
+    rng, cadences, shapes = np.random.default_rng(seed), [], []
+    for name in ("crts_south", "ogle4_lmc_cep"):
+        survey, objects = catalogue(data, name, held_out=False)
+        for curve, (_, row) in zip(survey, objects.iterrows(), strict=True):
+            time, mag, magerr = columns = curve.points.curve(0)
+            if not row.period > 0 or curve.span > 1e4 or len(curve) < 40:
+                continue
+            star, periods = len(cadences), (row.period, row.get("period2", np.nan))
+            cadences.append(time - time[0])
+            limit = row.period * rng.uniform(0.3, 0.9) if rng.random() < 0.05 else 0.05
+            yield Example(row.label, star, [columns], periods, limit)
+            if rng.random() < 0.4:
+                kept = np.sort(rng.permutation(len(time))[: int(log_uniform(rng, 35, 150))])
+                yield Example("thinned", star, [(time[kept], mag[kept], magerr[kept])], periods)
+            fit = aits.harmonic_fit(curve, 1 / row.period, 14 if row.label == "EA" else 7)
+            if fit.r2 > 0.9 and len(curve) > 180 and fit.amplitudes.sum() < 1.5 * np.ptp(mag):
+                shapes.append(
+                    (star, signals.fourier(fit.amplitudes, fit.phases - np.pi / 2), row.period)
+                )
+    for kind, count in SIMULATED.items():
+        for _ in range(count):
+            real = rng.random() < 0.3
+            time = cadences[rng.integers(len(cadences))] if real else signals.invented_cadence(rng)
+            yield simulated(rng, kind, time, shapes)
+
+
+def simulated(rng, kind, time, shapes):
+    gaps, star = np.diff(time), -1 - rng.integers(10**6)
+    shortest = 5 * gaps.min() if np.median(gaps) < 1.01 * gaps.min() < 0.05 else 0.021
+    longest = min(np.ptp(time) / 3, 900)
+    if kind == "any":
+        name, shape = signals.any_shape(rng)
+        # Half lie where real stars would tempt the ranker to double the period.
+        low, high = (shortest, longest) if rng.random() < 0.5 else (max(shortest, 0.1), 1.0)
+        kind, period = name, log_uniform(rng, low, high)
+    elif rng.random() < 0.15:
+        kind, shape, period = "contact", signals.contact_binary(rng), log_uniform(rng, 0.22, 0.8)
+    else:
+        star, shape, period = shapes[rng.integers(len(shapes))]
+        kind, period = "transplanted", min(period * rng.uniform(0.95, 1.05), longest)
+    noise, start = log_uniform(rng, 0.02, 0.8), rng.random()
+    spread, blemish = shape(np.arange(500) / 500).std(), rng.random() < 0.35
+    n_bands = rng.integers(2, 6) if rng.random() < 0.12 and len(time) < 150 else 1
+    together, bands = rng.random() < 0.5, []
+    for band in range(n_bands):
+        own = time + 0.001 * band if together else time[band::n_bands]
+        lag, gain = (band > 0) * rng.normal(0, [0.012, 0.3])
+        signal = np.exp(gain) * shape(own / period + start + lag) / spread
+        values, errors = signals.measured(rng, signal, noise)
+        bands.append((own, signals.blemished(rng, own, values) if blemish else values, errors))
+    kind = f"{kind}, rough" if blemish or noise > 0.3 else kind
+    limit = max(min(0.05, period / 1.5, log_uniform(rng, 0.02, 1)), 0.02, 0.4 * shortest)
+    return Example(kind, star, bands, (period,), limit)
