@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that importing the package (and `aits --help`) is instant.
 _EXPORTS = {
@@ -30,6 +30,10 @@ _EXPORTS = {
     "bayes.posterior": ["Posterior", "read_posterior"],
     "bayes.comparison": ["compare"],
     "search.period": ["Period", "find_period"],
+    "spectra.slotted": ["Slotted", "slotted_correlation", "slotted_correntropy"],
+    "inference.diagnostics": ["ciar_test", "misspecification_test", "permutation_test"],
+    "inference.monte_carlo": ["HypothesisTest"],
+    "search.variability": ["Variability", "variability"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 # A star import must work without the extras.
@@ -52,7 +56,11 @@ if TYPE_CHECKING:
     from aits_jax.data.results import write_results as write_results
     from aits_jax.data.survey import Survey as Survey
     from aits_jax.errors import InputError as InputError
+    from aits_jax.inference.diagnostics import ciar_test as ciar_test
+    from aits_jax.inference.diagnostics import misspecification_test as misspecification_test
+    from aits_jax.inference.diagnostics import permutation_test as permutation_test
     from aits_jax.inference.fitting import fit as fit
+    from aits_jax.inference.monte_carlo import HypothesisTest as HypothesisTest
     from aits_jax.inference.result import Fit as Fit
     from aits_jax.models.bivariate import BIAR as BIAR
     from aits_jax.models.gamma import IARGamma as IARGamma
@@ -62,6 +70,8 @@ if TYPE_CHECKING:
     from aits_jax.models.student import IART as IART
     from aits_jax.search.period import Period as Period
     from aits_jax.search.period import find_period as find_period
+    from aits_jax.search.variability import Variability as Variability
+    from aits_jax.search.variability import variability as variability
     from aits_jax.spectra.folding import Fold as Fold
     from aits_jax.spectra.folding import fold as fold
     from aits_jax.spectra.harmonics import HarmonicFit as HarmonicFit
@@ -69,6 +79,9 @@ if TYPE_CHECKING:
     from aits_jax.spectra.periodograms import Periodogram as Periodogram
     from aits_jax.spectra.periodograms import periodogram as periodogram
     from aits_jax.spectra.periodograms import window_function as window_function
+    from aits_jax.spectra.slotted import Slotted as Slotted
+    from aits_jax.spectra.slotted import slotted_correlation as slotted_correlation
+    from aits_jax.spectra.slotted import slotted_correntropy as slotted_correntropy
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,8 @@ from validation import signals
 from validation.catalogues import catalogue
 from validation.signals import log_uniform
 
-SIMULATED = {"any": 11000, "star": 6000}
+SIMULATED = {"any": 15000, "star": 8000}
+FEWEST_CYCLES = 5  # in which a simulated signal must be seen near each of its extremes
 
 
 class Example(NamedTuple):
@@ -30,9 +31,19 @@ def training_examples(data, seed=0):
                 continue
             star, periods = len(cadences), (row.period, row.get("period2", np.nan))
             cadences.append(time - time[0])
-            limit = row.period * rng.uniform(0.3, 0.9) if rng.random() < 0.05 else 0.05
+            limit = rng.choice(
+                [0.05, 0.02, row.period * rng.uniform(0.3, 0.9)], p=[0.65, 0.3, 0.05]
+            )
             yield Example(row.label, star, [columns], periods, limit)
-            if rng.random() < 0.4:
+            if row.label in ("EA", "EW_EB", "RRab", "RRc"):
+                # A binary is as likely backwards as forwards.
+                kept, sign = (
+                    np.flatnonzero(rng.random(len(time)) < 0.75),
+                    -1 if "E" in row.label else 1,
+                )
+                copy = (sign * time[kept][::sign], mag[kept][::sign], magerr[kept][::sign])
+                yield Example("copy", star, [copy], periods)
+            if rng.random() < 0.45:
                 kept = np.sort(rng.permutation(len(time))[: int(log_uniform(rng, 35, 150))])
                 yield Example("thinned", star, [(time[kept], mag[kept], magerr[kept])], periods)
             fit = aits.harmonic_fit(curve, 1 / row.period, 14 if row.label == "EA" else 7)
@@ -44,13 +55,14 @@ def training_examples(data, seed=0):
         for _ in range(count):
             real = rng.random() < 0.3
             time = cadences[rng.integers(len(cadences))] if real else signals.invented_cadence(rng)
-            yield simulated(rng, kind, time, shapes)
+            if example := simulated(rng, kind, time, shapes):
+                yield example
 
 
 def simulated(rng, kind, time, shapes):
     gaps, star = np.diff(time), -1 - rng.integers(10**6)
     shortest = 5 * gaps.min() if np.median(gaps) < 1.01 * gaps.min() < 0.05 else 0.021
-    longest = min(np.ptp(time) / 3, 900)
+    longest = min(np.ptp(time) / 2, 900)
     if kind == "any":
         name, shape = signals.any_shape(rng)
         # Half lie where real stars would tempt the ranker to double the period.
@@ -63,6 +75,13 @@ def simulated(rng, kind, time, shapes):
         kind, period = "transplanted", min(period * rng.uniform(0.95, 1.05), longest)
     noise, start = log_uniform(rng, 0.02, 0.8), rng.random()
     spread, blemish = shape(np.arange(500) / 500).std(), rng.random() < 0.35
+    seen, middle = shape(time / period + start), np.ptp(shape(np.arange(500) / 500)) / 2
+    sides = seen > seen.min() + middle, seen < seen.max() - middle
+    if (
+        min(len(set(time[side] // min(period, np.ptp(time) / 50))) for side in sides)
+        < FEWEST_CYCLES
+    ):
+        return None
     n_bands = rng.integers(2, 6) if rng.random() < 0.12 and len(time) < 150 else 1
     together, bands = rng.random() < 0.5, []
     for band in range(n_bands):

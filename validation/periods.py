@@ -1,41 +1,196 @@
-"""How often the highest peak is the catalogue's period, on stars that chose no default.
+"""The period search on held-out stars: its targets, every method beside the peers, and speed.
 
-python -m validation.periods ../shared/data
+python -m validation.periods ../shared/data -o roc.png     (needs the extra `peers`)
 """
 
 import argparse
+import os
+from functools import partial
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 import aits_jax as aits
+from aits_jax.spectra.methods import METHODS
+from validation import signals
+from validation.catalogues import catalogue, outcomes
+from validation.false_alarms import real_cadences
+from validation.period_peers import MIN_PERIOD, PEERS, p4j
 
-SETS = [("sdss_s82_rrl", "g", ["RRab", "RRc"])] + [
-    ("crts_south", None, labels) for labels in (["RRab", "RRc"], ["EW_EB"], ["EA"])
-]
-MOST_STARS = 300
+CLASSES = ["EA", "EW_EB", "RRab", "RRc"]
+OURS = {"default": {}, "default, white null": {"null": "white"}}
+OURS |= {name: {"method": name} for name in METHODS}
+OURS |= {
+    f"{name} + IP": {"method": name, "tune": True}
+    for name in ("correntropy", "correlation", "string")
+}
+ON_THE_ROC = ["default", "default, white null", *PEERS]
 
 
-def main() -> None:
+def searched(survey, objects, **options):
+    """`find_period`'s table beside the catalogue's label, periods and span."""
+    table = aits.find_period(survey, **options).set_index("id")
+    span = pd.Series(survey.points.spans).groupby(survey.ids.to_numpy()).max()
+    table = table.join(objects.add_prefix("true_")).assign(span=span)
+    return table.assign(hit=outcomes(table.frequency, 1 / table.true_period, table.span) == "hit")
+
+
+def quasars(data):
+    return catalogue(data, "mc_qso_be", True, ["QSO"]), catalogue(data, "agn_burke21", True)
+
+
+def targets(data):
+    def show(name, shares):
+        print(f"  {name:58}{shares.mean():7.1%} of {len(shares)}", flush=True)
+
+    print("Default settings")
+    stars = searched(*catalogue(data, "crts_south", True, CLASSES, most=480))
+    show("Catalina hits, equal shares", stars.hit)
+    show("  binaries", stars.hit[stars.true_label.isin(CLASSES[:2])])
+    for label in CLASSES:
+        show(f"  {label}", stars.hit[stars.true_label == label])
+    show("  called periodic", stars.periodic)
+    for band in ("g", None):
+        stars = searched(*catalogue(data, "sdss_s82_rrl", None, band=band))
+        show(f"Stripe 82 hits, {band or 'all bands'}", stars.hit)
+        show("  called periodic", stars.periodic)
+    for name, (survey, _) in zip(
+        ("MACHO quasars", "AGN of Burke et al."), quasars(data), strict=True
+    ):
+        show(f"{name} called periodic", aits.find_period(survey).periodic)
+    stars = searched(*catalogue(data, "ogle4_lmc_cep", True), second=True)
+    pairs = [(stars.frequency, 1 / stars.second_period), (1 / stars.second_period, stars.frequency)]
+    both = [
+        (outcomes(a, 1 / stars.true_period, stars.span) == "hit")
+        & (outcomes(b, 1 / stars.true_period2, stars.span) == "hit")
+        for a, b in pairs
+    ]
+    double = stars.true_period2.notna()
+    show(
+        "OGLE double-mode Cepheids, both found", ((both[0] | both[1]) & stars.multiperiodic)[double]
+    )
+    show("OGLE single-mode Cepheids, a second claimed", stars.multiperiodic[~double])
+    rng = np.random.default_rng(2027)
+    cadences = real_cadences(data, rng, "crts_south", 200) + [
+        np.sort(rng.uniform(0, 1500, 200)) for _ in range(200)
+    ]
+    shapes, periods = (
+        [signals.any_shape(rng) for _ in cadences],
+        [signals.log_uniform(rng, 0.025, 500) for _ in cadences],
+    )
+    curves = [
+        aits.LightCurve(time, *signals.measured(rng, shape(time / period), 0.05))
+        for time, (_, shape), period in zip(cadences, shapes, periods, strict=True)
+    ]
+    stars = searched(
+        aits.Survey.from_curves(curves),
+        pd.DataFrame({"period": periods, "shape": [s[0] for s in shapes]}),
+    )
+    show("Simulated clean signals of any shape and period, hits", stars.hit)
+    for name, hits in stars.groupby("true_shape").hit:
+        show(f"  {name}", hits)
+
+
+def compared_stars(data, most):
+    """One survey of single bands, and each curve's class and true frequency."""
+    rng = np.random.default_rng(2027)
+    stars, objects = catalogue(data, "crts_south", True, CLASSES, most=most)
+    sparse, others = catalogue(data, "sdss_s82_rrl", None, band="g")
+    agn = quasars(data)[1][0]
+    agn = agn[(agn.points.counts > 30) & (agn.points.counts < 400) & agn.points.has_errors][:most]
+    noise = signals.noise_survey(rng, real_cadences(data, rng, "crts_south", most), red=True)
+    parts = [
+        (stars, objects.label, objects.period),
+        (sparse[:most], "Stripe 82 g", others.period[:most]),
+        (agn, "none", np.nan),
+        (noise, "none", np.nan),
+    ]
+    about = pd.concat(
+        pd.DataFrame({"label": np.resize(label, len(part)), "period": np.resize(period, len(part))})
+        for part, label, period in parts
+    )
+    curves = [curve.points.curve(0) for part, *_ in parts for curve in part]
+    usable = [np.ptp(curve[0]) < 1e4 for curve in curves]
+    return aits.Survey.of_checked(curves)[np.array(usable)], about[usable].reset_index(drop=True)
+
+
+def methods(data, most, figure):
+    survey, about = compared_stars(data, most)
+    periodic, rows, axes = (
+        (about.label != "none").to_numpy(),
+        {},
+        Figure((6, 5), layout="constrained").subplots(),
+    )
+    for name in [*OURS, *PEERS]:
+        if name in OURS:
+            search = partial(aits.find_period, min_period=MIN_PERIOD, **OURS[name])
+            search(survey)
+            start, table = perf_counter(), search(survey)
+            frequency, score = table.frequency, -table.log10_fap
+        else:
+            start = perf_counter()
+            frequency, score = np.transpose([PEERS[name](*c.points.curve(0)) for c in survey])
+        milliseconds = 1e3 * (perf_counter() - start) / len(survey)
+        found = pd.Series(outcomes(frequency, 1 / about.period, survey.points.spans))[periodic]
+        shares = 100 * pd.crosstab(about.label, found, normalize="index").reindex(
+            columns=["hit", "multiple", "miss"], fill_value=0
+        )
+        rows[name] = {label: "/".join(f"{x:.0f}" for x in row) for label, row in shares.iterrows()}
+        order = np.argsort(-np.nan_to_num(score))
+        false, true = (
+            np.r_[0, np.cumsum(each[order]) / each.sum()] for each in (~periodic, periodic)
+        )
+        rows[name] |= {"AUC": f"{np.trapezoid(true, false):.3f}", "ms": f"{milliseconds:.0f}"}
+        if name in ON_THE_ROC:
+            axes.plot(false, true, label=f"{name} ({rows[name]['AUC']})")
+    print(f"\nHits/multiples/misses in percent, {most} stars of each kind, one core")
+    print(pd.DataFrame(rows).T.to_string())
+    axes.set(
+        xlabel="quasars and red noise called periodic", ylabel="periodic stars called periodic"
+    )
+    axes.legend(title="area under the curve")
+    axes.figure.savefig(figure, dpi=130)
+
+
+def speed(data):
+    survey = catalogue(data, "crts_south", True, CLASSES)[0]
+    survey = survey[
+        (abs(survey.points.counts - 235) <= 15) & (abs(survey.points.spans - 2800) < 150)
+    ]
+
+    def seconds(function, count):
+        function()
+        start = perf_counter()
+        function()
+        return (perf_counter() - start) / count
+
+    search = partial(aits.find_period, min_period=MIN_PERIOD)
+    ours, few = seconds(lambda: search(survey), len(survey)), list(survey[:5])
+    print(f"\nOne core, {len(survey)} stars of about 235 points over 2,800 d, periods from 0.05 d")
+    print(f"  {'the whole search, in a batch':34}{1e3 * ours:8.1f} ms")
+    print(
+        f"  {'one star at a time':34}{1e3 * seconds(lambda: [search(c) for c in few], 5):8.1f} ms"
+    )
+    for name, peer in (PEERS | {"P4J MHAOV, one harmonic": partial(p4j, harmonics=1)}).items():
+        theirs = seconds(lambda peer=peer: [peer(*c.points.curve(0)) for c in few], 5)
+        print(f"  {name:34}{1e3 * theirs:8.1f} ms{theirs / ours:8.1f} times ours")
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="folder of catalogues")
-    data = parser.parse_args().data
-    print(f"{'':26}{'stars':>6}{'CKP hit':>9}{'multiple':>9}{'GLS hit':>9}{'multiple':>9}")
-    for name, band, labels in SETS:
-        survey = aits.read_survey(data / name / "curves.parquet", band=band)
-        objects = pd.read_parquet(data / name / "objects.parquet").set_index("id").loc[survey.ids]
-        # The kernel sizes' rules were chosen on the even rows.
-        rows = np.flatnonzero(objects.label.isin(labels) & (np.arange(len(survey)) % 2 == 1))
-        rows = np.random.default_rng(0).permutation(rows)[:MOST_STARS]
-        stars, truth = survey[rows], 1 / objects.period.to_numpy()[rows]
-        line = f"{name + ' ' + '/'.join(labels):26}{len(stars):6}"
-        for method in ("ckp", "gls"):
-            found = aits.find_period(stars, method).frequency.to_numpy()
-            factors = np.r_[1, 2:7, 1 / np.arange(2, 7)][:, None]
-            close = np.abs(found * factors - truth) < 1 / stars.points.spans
-            line += f"{close[0].mean():9.0%}{(close.any(0) & ~close[0]).mean():9.0%}"
-        print(line, flush=True)
+    parser.add_argument("-o", "--output", default="roc.png")
+    parser.add_argument("--stars", type=int, default=50, help="of each kind, for every method")
+    parser.add_argument("--only", choices=["targets", "methods", "speed"])
+    given = parser.parse_args()
+    if given.only != "targets":
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    for part, options in ((targets, ()), (methods, (given.stars, given.output)), (speed, ())):
+        if given.only in (None, part.__name__):
+            part(given.data, *options)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Train the period ranker and write its weights into the package. About 15 minutes on two cores.
+"""Train the period ranker and write its weights into the package. About 20 minutes on two cores.
 
 python -m validation.train_ranker ../shared/data
 """
@@ -15,20 +15,20 @@ from jax.example_libraries.optimizers import adam
 
 from aits_jax.compute.devices import find_machine
 from aits_jax.search.candidates import RANKED, fitted_candidates
-from aits_jax.search.features import features
+from aits_jax.search.features import MULTIPLES, features
 from aits_jax.search.pooling import Pooled
-from aits_jax.search.ranker import MULTIPLES, WEIGHTS, scores
+from aits_jax.search.ranker import WEIGHTS, scores
 from aits_jax.search.scope import Search
 from aits_jax.spectra.grid import OVERSAMPLE, PeriodRange
 from validation.examples import training_examples
 
-NETWORKS, WIDTH, EPOCHS, BATCH = 4, 96, 24, 128
-RATE, DECAY, INPUT_NOISE = 3e-3, 0.1, 0.1
+NETWORKS, WIDTH, EPOCHS, BATCH = 5, 112, 18, 128
+RATE, DECAY, INPUT_NOISE = 3e-3, 0.5, 0.35
 WRONG_LABELS = 0.01  # so that no one catalogue error can pull far
 
 
 def fitted(examples):
-    """Each example, its points, span and lowest frequency, and its candidates."""
+    """Each example, its search and its candidates."""
     while batch := list(islice(examples, 256)):
         searches = []
         for example in batch:
@@ -38,19 +38,19 @@ def fitted(examples):
         for example, search, folds in zip(
             batch, searches, fitted_candidates(searches, find_machine()), strict=True
         ):
-            yield example, len(search.curve.time), search.curve.span, search.lowest, folds
+            yield example, search, folds
 
 
 def as_arrays(rows):
     """Kinds and stars, features, and which answers are allowed and which are right."""
     about, seen, allowed, right = [], [], [], []
-    for example, count, span, lowest, folds in rows:
+    for example, (curve, lowest, *_), folds in rows:
         index = np.minimum(np.arange(RANKED), len(folds.frequency) - 1)
         frequency = folds.frequency[index, None] / MULTIPLES
         about.append((example.kind, example.star))
-        seen.append(features(folds, count, span)[index].astype(np.float32))
+        seen.append(features(folds, curve)[index].astype(np.float32))
         allowed.append((frequency >= lowest) & (index == np.arange(RANKED))[:, None])
-        mismatch = abs(frequency[..., None] - 1 / np.array(example.periods)) * span
+        mismatch = abs(frequency[..., None] - 1 / np.array(example.periods)) * curve.span
         right.append(allowed[-1] & (mismatch < 1).any(-1))
     return pd.DataFrame(about, columns=["kind", "star"]), *map(np.array, (seen, allowed, right))
 
@@ -75,13 +75,14 @@ def train(seen, allowed, right, importance, seed):
         return -(importance * jnp.log(chance + WRONG_LABELS)).mean()
 
     start, update, current = adam(rate)
-    noise = INPUT_NOISE * scaling["std"] * rng.standard_normal((8 * BATCH, 1, size), np.float32)
+    noise = (
+        INPUT_NOISE * scaling["std"] * rng.standard_normal((8 * BATCH, RANKED, size), np.float32)
+    )
 
     @jax.jit
     def step(index, state, *batch):
         state = update(index, jax.grad(loss)(current(state), *batch), state)
-        shrunk = jax.tree.map(lambda x: x * (1 - DECAY * rate(index)), state)
-        return shrunk
+        return jax.tree.map(lambda x: x * (1 - DECAY * rate(index)), state)
 
     state = start(jax.tree.map(jnp.float32, weights))
     for index in range(steps):

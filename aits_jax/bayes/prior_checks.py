@@ -70,11 +70,7 @@ def _examined(name: str, distribution: Any) -> tuple[Any, tuple[float, float], n
         except NotImplementedError:
             raise InputError(f"the prior for {name} must be proper: one can draw from it") from None
         own = range_of(distribution)
-        if (
-            hasattr(distribution, "mixing_distribution")
-            or type(distribution) is dist.FoldedDistribution
-        ):
-            _refuse_hidden_limits(name, distribution, own, draws)
+        _refuse_hidden_limits(name, distribution, own, draws)
     return distribution, own, draws
 
 

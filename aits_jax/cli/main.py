@@ -129,11 +129,18 @@ def fit(
 @app.command()
 def period(
     inputs: Inputs,
-    method: Annotated[str, typer.Option(help="ckp (correntropy) or gls (Lomb-Scargle).")] = "ckp",
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help="auto, or one periodogram's highest peak: ckp, gls, ls, mhaov, string, "
+            "correntropy or correlation. [default: auto]"
+        ),
+    ] = None,
     output: Output = None,
     overwrite: Overwrite = False,
     band: Annotated[
-        str | None, typer.Option(help="Use this band. [default: each object's fullest]")
+        str | None,
+        typer.Option(help="Use only this band. [default: all; with --method, the fullest]"),
     ] = None,
     column: Column = None,
     min_period: Annotated[float | None, typer.Option(help="In days. [default: 0.02]")] = None,
@@ -141,16 +148,39 @@ def period(
         float | None, typer.Option(help="In days. [default: 1000, cut to the span]")
     ] = None,
     oversample: Annotated[float | None, typer.Option(help="Grid points per 1 / span.")] = None,
-    sigma_y: Annotated[float | None, typer.Option(help="The CKP's kernel in magnitude.")] = None,
+    fap: Annotated[
+        float, typer.Option(help="Periodic means a false-alarm probability below this.")
+    ] = 0.01,
+    null: Annotated[
+        str, typer.Option(help="The noise to test against: red, white or bootstrap.")
+    ] = "red",
+    block: Annotated[
+        float | None, typer.Option(help="For bootstrap, in days. [default: 0.997]")
+    ] = None,
+    draws: Annotated[int | None, typer.Option(help="For bootstrap. [default: 200]")] = None,
+    seed: Annotated[int | None, typer.Option(help="For bootstrap. [default: 0]")] = None,
+    second: Annotated[bool, typer.Option("--second", help="Also seek a second period.")] = False,
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Choose a method's peak by information potential.")
+    ] = False,
+    harmonics: Annotated[int | None, typer.Option(help="For mhaov. [default: 3]")] = None,
+    slot: Annotated[
+        float | None, typer.Option(help="For correntropy and correlation, in days.")
+    ] = None,
+    sigma_y: Annotated[
+        float | None, typer.Option(help="For ckp and correntropy: the kernel in magnitude.")
+    ] = None,
     sigma_t: Annotated[float | None, typer.Option(help="The CKP's kernel in phase.")] = None,
     device: Device = None,
 ) -> None:
-    """Find each object's highest periodogram peak: one row per object."""
+    """Find each object's period, and whether it has one: a row per object."""
     from aits_jax.cli.tables import run_verb
 
     grid = {"min_period": min_period, "max_period": max_period, "oversample": oversample}
     options = {"method": method, "sigma_y": sigma_y, "sigma_t": sigma_t, "band": band}
-    options |= grid | {"device": device}
+    options |= {"fap": fap, "null": null, "block": block, "draws": draws, "seed": seed}
+    options |= grid | {"second": second, "tune": tune, "harmonics": harmonics, "slot": slot}
+    options |= {"device": device}
     run_verb("find_period", options, inputs, column or [], output, overwrite)
 
 

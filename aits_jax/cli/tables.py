@@ -18,8 +18,8 @@ from aits_jax.errors import InputError
 ROWS_BESIDE_A_FILE = 10
 SHOWN = (
     "id band n_used n_dropped n_paired tau tau_err tau_lo tau_hi tau_rest phi sigma mean sigma_2 "
-    "mean_2 mu nu rho jitter jitter_2 period period_err frequency power period_2 period_3 loglik "
-    "bound r_hat ess_bulk status"
+    "mean_2 mu nu rho jitter jitter_2 period period_err frequency fap periodic spurious period_2 "
+    "second_period multiperiodic loglik bound r_hat ess_bulk status"
 )
 
 
@@ -67,7 +67,13 @@ def _column_choice(text: str) -> tuple[str, str | None]:
 def _readable(table: pd.DataFrame) -> str:
     """The main columns; the file has them all."""
     shown = table[[name for name in SHOWN.split() if name in table]]
-    formats = {"period": "{:.8g}", "loglik": "{:.2f}", "period_err": "{:.2g}", "tau_err": "{:.2g}"}
+    formats = {
+        "period": "{:.8g}",
+        "loglik": "{:.2f}",
+        "period_err": "{:.2g}",
+        "tau_err": "{:.2g}",
+        "fap": "{:.2g}",
+    }
     cells = {
         name: [
             formats.get(name, "{:.5g}").format(value) if isinstance(value, float) else _inert(value)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.pairs import BandPair
 from aits_jax.errors import InputError
+from aits_jax.inference.monte_carlo import HypothesisTest
 from aits_jax.inference.result import Fit
 from aits_jax.models.prediction import Prediction
 from aits_jax.spectra.folding import Fold
@@ -74,6 +75,16 @@ def plot_slotted(slotted: Slotted, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     ax.plot(slotted.lag, slotted.value, ".", color=SPECTRUM, markersize=3)
     ax.set(xlabel="lag (d)", ylabel=f"slotted {slotted.name}")
+    return ax
+
+
+def plot_test(test: HypothesisTest, ax: Axes | None = None) -> Axes:
+    ax = _axes(ax)
+    ax.hist(test.simulated[np.isfinite(test.simulated)], 20, color=SPECTRUM, label=test.null)
+    ax.axvline(test.statistic, color=MODEL, label="observed")
+    ax.set(xlabel="twice the log-likelihood ratio", ylabel="draws")
+    ax.legend(fontsize="small")
+    _title(ax, test.curve, f"p = {test.pvalue:.2g}")
     return ax
 
 

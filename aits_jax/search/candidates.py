@@ -32,10 +32,10 @@ FACTORS = np.array([2, 1 / 2, 3, 1 / 3, 2 / 3, 3 / 2, 4, 1 / 4])
 def fitted_candidates(searches: Sequence[Search], machine: Machine) -> list[Folds]:
     """Each search's most promising distinct fits, the best evidence first."""
     peaks = _peaks(searches, machine)
-    first = _fit(searches, peaks, machine)
+    first = fit_at(searches, peaks, machine)
     aliases = _window_peaks(searches, machine)
     relatives = [_relatives(*each) for each in zip(searches, first, aliases, strict=True)]
-    second = _fit(searches, relatives, machine)
+    second = fit_at(searches, relatives, machine)
     return [
         _promising(search.curve, _joined(pair))
         for search, *pair in zip(searches, first, second, strict=True)
@@ -101,7 +101,7 @@ def _relatives(search: Search, folds: Folds, aliases: np.ndarray) -> np.ndarray:
     return np.r_[queue[apart(queue, 0.1 / span, LANES - 1)], leaders[0]]
 
 
-def _fit(
+def fit_at(
     searches: Sequence[Search], frequencies: list[np.ndarray], machine: Machine
 ) -> list[Folds]:
     calls, counts = [], []

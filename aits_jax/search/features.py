@@ -8,7 +8,11 @@ import numpy as np
 
 from aits_jax.search.design import HARMONICS
 from aits_jax.search.folds import Folds, robust_evidence
+from aits_jax.search.pooling import Pooled
 
+MULTIPLES = np.array([1, 2, 3])
+MOST_SORTED = 2000  # points
+EXTREME_SHARES = (0.025, 0.06, 0.15)
 ORDERS = np.arange(1, HARMONICS + 1)
 PHASES = 128
 WAVES = np.exp(2j * np.pi * np.outer(ORDERS, np.arange(PHASES) / PHASES))
@@ -20,9 +24,11 @@ LOG_PERIODS = np.log([0.05, 0.1, 0.14, 0.18, 0.22, 0.27, 0.33, 0.42, 0.55, 0.75,
 GROUPS = ([0, 1], [2, 3], [4, 5], [0, 1, 4, 5, 6, 7], list(range(8)), [9, 10, 11, 12])
 
 
-def features(folds: Folds, count: int, span: float) -> np.ndarray:
-    """[candidate, feature], from fits to `count` points."""
-    parts = [_period(folds, span), _fit(folds, count), _shape(folds), _cycles(folds, count)]
+def features(folds: Folds, curve: Pooled) -> np.ndarray:
+    """[candidate, feature]."""
+    count = len(curve.time)
+    parts = [_period(folds, curve.span), _fit(folds, count), _shape(folds), _cycles(folds, count)]
+    parts += [_strings(folds, curve), _extremes(folds, curve)]
     return np.nan_to_num(np.column_stack([column for part in parts for column in part]))
 
 
@@ -97,3 +103,39 @@ def _cycles(folds: Folds, count: int) -> list[np.ndarray]:
     share = np.clip(np.column_stack(gains), 0, 0.999)
     surprise = -np.maximum(folds.freedom, 1)[:, None] * np.log1p(-share)
     return [np.log1p(surprise / 2), np.sqrt(share), np.log(share * folds.variance[:, None] + 1e-4)]
+
+
+def _strings(folds: Folds, curve: Pooled) -> list[np.ndarray]:
+    """Steps between neighbours in phase, at each multiple. They see edges too sharp for the fit."""
+    count = len(curve.time)
+    chosen = (
+        np.random.default_rng(0).permutation(count)[:MOST_SORTED] if count > MOST_SORTED else ...
+    )
+    time, value = curve.time[chosen], curve.value[chosen].astype(np.float32)
+    turns = (folds.frequency[:, None] / MULTIPLES)[..., None] * time
+    order = np.argsort((turns - np.floor(turns)).astype(np.float32))
+    step = abs(np.diff(value[order]))
+    # Neighbours from one cycle agree at any period.
+    counted = abs(np.diff(time[order])) * folds.frequency[:, None, None] > 0.5
+    number = counted.sum(-1)
+    lengths = [
+        np.log((np.vecdot(measure, counted.astype(np.float32)) + 1) / (number + 1) + 1e-3)
+        for measure in (np.sqrt(step), step, step**2)
+    ]
+    behind = [np.log1p(10 * (each - each.min())) for each in lengths]
+    longer = [np.arcsinh(10 * (each[:, 1:] - each[:, :1])) for each in lengths]
+    return [*behind, *longer, lengths[1][:, 0], number[:, :2] / len(time)]
+
+
+def _extremes(folds: Folds, curve: Pooled) -> list[np.ndarray]:
+    """How closely the faintest points, and the brightest, gather in phase at several periods."""
+    order, columns = np.argsort(curve.value), []
+    counts = np.clip(np.multiply(EXTREME_SHARES, len(order)).astype(int), [3, 5, 8], [20, 48, 120])
+    counts = np.minimum(counts, len(order))
+    frequencies = folds.frequency[:, None, None] * np.array([[1 / 3], [1 / 2], [1], [2], [6]])
+    for extreme in (order[::-1], order):
+        turns = frequencies * curve.time[extreme[: counts[-1]]]
+        angle = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
+        cos, sin = (wave(angle).cumsum(-1)[..., counts - 1] for wave in (np.cos, np.sin))
+        columns.append((np.hypot(cos, sin) / counts).reshape(len(angle), -1) ** 2)
+    return columns

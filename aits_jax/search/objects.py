@@ -11,7 +11,7 @@ from aits_jax.compute.devices import Progress
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey, as_survey
-from aits_jax.search.pooling import Pooled
+from aits_jax.search.pooling import TOGETHER, Pooled
 from aits_jax.search.scope import Search
 from aits_jax.spectra.grid import TOO_LONG, PeriodRange
 from aits_jax.spectra.methods import METHODS, Method
@@ -74,9 +74,9 @@ class Objects:
 
     def search(self, row: int) -> Search:
         bands = map(self.survey.points.curve, self._curves(row))
-        curve, periods = (
-            Pooled.of(bands, self.survey.photometry.is_flux),
-            self.periods.covering(row),
+        periods = self.periods.covering(row)
+        curve = Pooled.of(
+            bands, self.survey.photometry.is_flux, min(TOGETHER, periods.shortest / 5)
         )
         return Search.on(curve, periods.grid(self.spans[row]), periods.shortest)
 

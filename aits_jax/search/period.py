@@ -15,6 +15,7 @@ from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError, choose
 from aits_jax.search.default import default_search
 from aits_jax.search.objects import Objects
+from aits_jax.search.prewhitening import Second, second_periods
 from aits_jax.search.ranker import N_ANSWERS, Ranking
 from aits_jax.search.scope import Search
 from aits_jax.search.significance import against_red_noise, against_white_noise, log_fap, null_noise
@@ -52,6 +53,11 @@ class Period(AboutCurve):
     power_2: float
     period_3: float
     power_3: float
+    second_period: float = np.nan
+    second_period_err: float = np.nan
+    second_fap: float = np.nan
+    amplitude_ratio: float = np.nan
+    multiperiodic: bool | None = None  # None unless a second period was sought
 
     status = OK
 
@@ -76,7 +82,14 @@ class Period(AboutCurve):
             f"runners-up  {self.period_2:.6g} d ({self.power_2:.3g}), "
             f"{self.period_3:.6g} d ({self.power_3:.3g})",
         ]
-        return "\n  ".join(lines + [f"suspect     near the {self.spurious}"] * bool(self.spurious))
+        if self.spurious:
+            lines.append(f"suspect     of coming from the {self.spurious}")
+        if self.multiperiodic is not None:
+            lines.append(
+                f"second      {'yes' if self.multiperiodic else 'no'}: {self.second_period:.8g} d, "
+                f"{self.amplitude_ratio:.2g} as strong, fap {self.second_fap:.2g}"
+            )
+        return "\n  ".join(lines)
 
 
 def find_period(
@@ -91,6 +104,7 @@ def find_period(
     block: Any = None,
     draws: int | None = None,
     seed: int | None = None,
+    second: bool = False,
     tune: bool = False,
     sigma_y: Any = None,
     sigma_t: float | None = None,
@@ -108,6 +122,7 @@ def find_period(
 
     `periodic` says that the false-alarm probability is below `fap`. The `null` is "red" (a fitted
     IAR plus white noise), "white", or "bootstrap" (`draws` shuffles of blocks of `block` days).
+    `second` also seeks a second period, by prewhitening.
     """
     name = (method or ("auto" if sigma_y is None and sigma_t is None else "ckp")).lower()
     choose("method", name, {"auto": None} | METHODS)
@@ -124,6 +139,7 @@ def find_period(
 
     answers = np.full((len(Ranking._fields), N_ANSWERS, len(objects)), np.nan)
     log_faps, spurious = np.full(len(objects), np.nan), np.full(len(objects), "", object)
+    seconds = np.full((len(objects), len(Second._fields)), np.nan)
     for rows, searches in objects.batches(progress):
         if single:
             curves = [objects.survey.points.curve(k) for k in objects.fullest[rows]]
@@ -131,6 +147,10 @@ def find_period(
         else:
             rankings, red = default_search(searches, machine)
         log_faps[rows] = _log_faps(null, searches, rankings, red, bootstrap, machine)
+        if second:
+            seconds[rows] = second_periods(
+                searches, [each.frequency[0] for each in rankings], machine
+            )
         for row, search, ranking in zip(rows, searches, rankings, strict=True):
             answers[:, : len(ranking.frequency), row] = ranking
             spurious[row] = spurious_cause(search.curve.time, ranking.frequency[0])
@@ -138,6 +158,8 @@ def find_period(
     objects.status[untested] = f"fewer than {FEWEST_BLOCKS} blocks to shuffle: shorten block"
 
     columns = _columns(Ranking(*answers), log_faps, threshold, spurious)
+    if second:
+        columns |= _second_columns(seconds.T, columns["periodic"], threshold)
     if isinstance(data, Survey):
         return objects.table(columns)
     data.require(objects.status)
@@ -198,3 +220,16 @@ def _columns(
     for rank in range(1, N_ANSWERS):
         columns |= {f"period_{rank + 1}": 1 / frequency[rank], f"power_{rank + 1}": power[rank]}
     return columns
+
+
+def _second_columns(
+    seconds: np.ndarray, periodic: np.ndarray, threshold: float
+) -> dict[str, np.ndarray]:
+    frequency, error, ratio, log_faps = seconds
+    return {
+        "second_period": 1 / frequency,
+        "second_period_err": error / frequency**2,
+        "second_fap": np.exp(log_faps),
+        "amplitude_ratio": ratio,
+        "multiperiodic": periodic & (log_faps < np.log(threshold)),
+    }

@@ -12,7 +12,10 @@ from aits_jax.spectra.tiles import padded_to
 
 BLOCK = 128  # points that a kernel takes at a time
 BANDS_AT_ONCE = 6  # offsets that one compilation serves
-TAME = 3.0  # robust standard deviations
+TOGETHER = 0.004  # days; SDSS passes through its five filters in 0.0033
+MISMATCH = 0.1  # between two bands' standardised shapes
+# In robust standard deviations. An eclipse lasts for several points, so may lie farther out.
+TAME, TAME_IF_LASTING = 3.0, 5.0
 SIGMAS_IN_80_PERCENT = 1.2816  # of a Gaussian's absolute deviations
 
 
@@ -39,14 +42,23 @@ class Pooled:
         self.n_bands = int(band.max()) + 1
 
     @classmethod
-    def of(cls, bands: Iterable[Sequence[np.ndarray]], is_flux: bool = False) -> "Pooled":
-        """From each band's times, values and errors."""
+    def of(
+        cls,
+        bands: Iterable[Sequence[np.ndarray]],
+        is_flux: bool = False,
+        together: float = TOGETHER,
+    ) -> "Pooled":
+        """From each band's times, values and errors. Bands within `together` days are averaged."""
         parts = [(time, *_standardised(mag, magerr)) for time, mag, magerr in bands]
         band = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
         time, value, error = (np.concatenate(column) for column in zip(*parts, strict=True))
         order = np.argsort(time, kind="stable")
-        time, value = time[order] - (time.min() + time.max()) / 2, value[order]
-        return cls(time, -value if is_flux else value, error[order], band[order]).levelled()
+        time, value, error, band = (column[order] for column in (time, value, error, band))
+        if len(parts) > 1:
+            time, value, error, band = _by_visit(time, value, error, band, together)
+        return cls(
+            time - (time[0] + time[-1]) / 2, -value if is_flux else value, error, band
+        ).levelled()
 
     def levelled(self) -> "Pooled":
         """Without a line, and of unit spread again."""
@@ -56,7 +68,8 @@ class Pooled:
         # What a perfect line leaves is rounding, in which any period can be found.
         value = _without_strays(value) / spread if spread > 1e-9 else np.cos(self.time**2)
         error = self.error / max(spread, 1e-9)
-        scatter = _robust_spread(np.diff(value)) / 2**0.5
+        # For white noise this is 0.57 standard deviations: jitter can then make up the rest.
+        scatter = 0.6 * np.median(abs(np.diff(value))) or 0.5
         error = error * min(1, scatter / (np.median(error) or 1))
         return Pooled(self.time, value, np.maximum(error, 1e-3 * scatter + 1e-6), self.band)
 
@@ -65,12 +78,12 @@ class Pooled:
 
     @cached_property
     def calmed(self) -> "Pooled":
-        """Values pulled in to three robust standard deviations, of the whole and of neighbours.
+        """Values pulled in towards the median of the whole curve, and that of their neighbours.
 
         A few wild points can always be lined up by some period. Eclipses stay, though flattened.
         """
         excess = np.maximum(self.error**2 - np.median(self.error) ** 2, 0)
-        value = _within(self.value, np.median(self.value), excess)
+        value = _within(self.value, np.median(self.value), excess, TAME_IF_LASTING)
         around = np.pad(value, 2, mode="reflect")
         neighbours = np.stack([around[:-4], around[1:-3], around[3:-1], around[4:]])
         middle = (neighbours.sum(0) - neighbours.min(0) - neighbours.max(0)) / 2
@@ -101,6 +114,21 @@ def _standardised(mag: np.ndarray, magerr: np.ndarray) -> tuple[np.ndarray, np.n
     return (mag - calm.mean()) / spread, magerr / spread
 
 
+def _by_visit(
+    time: np.ndarray, value: np.ndarray, error: np.ndarray, band: np.ndarray, together: float
+) -> tuple[np.ndarray, ...]:
+    """One point for each visit, under its first band: seeing and clouds affect them all."""
+    firsts, opened, seen = [], -np.inf, set[int]()
+    for index, (now, own) in enumerate(zip(time.tolist(), band.tolist(), strict=True)):
+        if now > opened + together or own in seen:
+            firsts.append(index)
+            opened, seen = now, set()
+        seen.add(own)
+    weight = 1 / (error**2 + MISMATCH**2)
+    total, *sums = (np.add.reduceat(weight * x, firsts) for x in (1, value, weight * error**2))
+    return time[firsts], sums[0] / total, np.sqrt(sums[1]) / total, band[firsts]
+
+
 def _robust_spread(deviation: np.ndarray) -> float:
     """The standard deviation of Gaussian values; the plain one if most deviations are zero."""
     size = np.abs(deviation)
@@ -108,9 +136,11 @@ def _robust_spread(deviation: np.ndarray) -> float:
     return np.partition(size, rank)[rank] / SIGMAS_IN_80_PERCENT or float(deviation.std())
 
 
-def _within(value: np.ndarray, centre: Any, excess_variance: Any) -> np.ndarray:
+def _within(
+    value: np.ndarray, centre: Any, excess_variance: Any, sigmas: float = TAME
+) -> np.ndarray:
     deviation = value - centre
-    limit = TAME * np.sqrt(_robust_spread(deviation) ** 2 + excess_variance)
+    limit = sigmas * np.sqrt(_robust_spread(deviation) ** 2 + excess_variance)
     return centre + np.clip(deviation, -limit, limit)
 
 

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aits_jax.search.features import features
+from aits_jax.search.features import MULTIPLES, features
 from aits_jax.search.folds import Folds
 from aits_jax.search.peaks import apart
 from aits_jax.search.scope import Search
 
 WEIGHTS = Path(__file__).with_name("ranker.npz")
-MULTIPLES = np.array([1, 2, 3])
 N_ANSWERS = 3
 SAME = 0.5  # frequencies this close, in units of 1 / span, are one answer
 
@@ -50,7 +49,7 @@ def _weights() -> dict[str, np.ndarray]:
 def rank(search: Search, folds: Folds) -> Ranking:
     """The `N_ANSWERS` most probable frequencies, or as many as there are."""
     curve = search.curve
-    seen = features(folds, len(curve.time), curve.span).astype(np.float32)
+    seen = features(folds, curve).astype(np.float32)
     frequency = (folds.frequency[:, None] / MULTIPLES).ravel()
     odds = scores(_weights(), seen).reshape(-1, len(frequency)).astype(np.float64)
     odds[:, frequency < search.lowest * (1 - 1e-9)] = -np.inf

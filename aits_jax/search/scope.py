@@ -10,6 +10,7 @@ from aits_jax.spectra.grid import MOST_FREQUENCIES, Grid
 
 # Per day. Faster stars are nearly sinusoidal, so need neither the CKP nor harmonics beyond this.
 SHAPED_FREQUENCY = 20.0
+KNEE = 2.0  # per day
 
 
 class Search(NamedTuple):
@@ -32,6 +33,11 @@ class Search(NamedTuple):
         """From one step above zero, and past the range where an eclipse's harmonics would lie."""
         top = max(self.highest, min(8 * self.highest, SHAPED_FREQUENCY))
         return Grid(self.step, self.step, min(int(top / self.step), MOST_FREQUENCIES) + 1)
+
+    def log_prior(self, frequency: np.ndarray) -> np.ndarray:
+        """The density of a signal's frequency: even for slow stars, and even in log for fast."""
+        total = np.log((self.highest + KNEE + 1 / self.curve.span) / (self.lowest + KNEE))
+        return -np.log((frequency + KNEE) * float(total))
 
     def peaks(self, power: np.ndarray, grid: Grid, count: int, width: float = 1) -> np.ndarray:
         """The frequencies of the highest peaks within the range, `width` / span apart."""

@@ -1,7 +1,7 @@
 """From a few trial frequencies to a false-alarm probability for the whole search.
 
-The statistic is the Bayes factor of noise plus a periodic signal against noise alone, with every
-frequency in the range equally likely. Under the null its tail must fall as 1 / factor, whatever the
+The statistic is the Bayes factor of noise plus a periodic signal against noise alone, averaged over
+the whole range of frequencies. Under the null its tail must fall as 1 / factor, whatever the
 cadence. Simulations (`python -m validation.false_alarms`) supply the constant, and check it.
 """
 
@@ -24,7 +24,7 @@ from aits_jax.spectra.tiles import Spectrum
 
 TRIALS = 3  # frequencies weighed together
 SUMMED_HARMONICS = 6
-LOG_FACTOR_AT_ONE_ALARM = -3.0
+LOG_FACTOR_AT_ONE_ALARM = -5.3
 
 
 class Trials(NamedTuple):
@@ -63,9 +63,18 @@ def whitened_peaks(
     for key, power, grid in spectra(len(searches), whitened, machine):
         search, level = searches[key], flattened(power)
         summed = harmonic_sums(level, grid, SUMMED_HARMONICS)
-        peaks = np.r_[search.peaks(level, grid, 1), search.peaks(*summed, 1), search.lowest]
-        found[key] = peaks[: TRIALS - 1]
+        peaks = [
+            _likeliest(search, level, grid),
+            _likeliest(search, *summed),
+            np.array([search.lowest]),
+        ]
+        found[key] = np.hstack(peaks)[: TRIALS - 1]
     return found
+
+
+def _likeliest(search: Search, power: np.ndarray, grid: Grid) -> np.ndarray:
+    frequency = grid.at(np.arange(grid.size, dtype=np.float32))
+    return search.peaks(power + search.log_prior(frequency), grid, 1)
 
 
 def against_red_noise(
@@ -76,10 +85,15 @@ def against_red_noise(
 ) -> list[Trials]:
     """Up to `TRIALS` frequencies for each curve. Each signal also gets noise fitted beside it."""
     lanes = [np.resize(each, TRIALS) for each in frequencies]
-    first = _weigh(searches, lanes, [[null] * TRIALS for null in nulls], machine)
+    # The null has absorbed much of any strong signal, so the first trial starts afresh from white.
+    starts = [
+        [white_noise(s.curve)] + [null] * (TRIALS - 1)
+        for s, null in zip(searches, nulls, strict=True)
+    ]
+    first = _weigh(searches, lanes, starts, machine)
     residuals = [
         [
-            _less_signal(search.curve.calmed, *each)
+            less_signal(search.curve.calmed, *each)
             for each in zip(f, found.coefficients, strict=False)
         ]
         for search, f, found in zip(searches, frequencies, first, strict=True)
@@ -90,7 +104,7 @@ def against_red_noise(
     return [
         Trials(
             f,
-            _log_factor(searches[key], first[key], second[key])[: len(f)],
+            _log_factor(searches[key], lanes[key], first[key], second[key])[: len(f)],
             second[key].width,
             residuals[key],
             noises[key],
@@ -106,7 +120,7 @@ def against_white_noise(
     lanes = [np.resize(each, TRIALS) for each in frequencies]
     noises = [[white_noise(search.curve)] * TRIALS for search in searches]
     found = _weigh(searches, lanes, noises, machine)
-    return [_log_factor(*each).max() for each in zip(searches, found, strict=True)]
+    return [_log_factor(*each).max() for each in zip(searches, lanes, found, strict=True)]
 
 
 def white_noise(curve: Pooled) -> Noise:
@@ -131,13 +145,14 @@ def _weigh(
     return each_object(weigh, calls, machine)
 
 
-def _log_factor(search: Search, *found: Evidence) -> np.ndarray:
+def _log_factor(search: Search, frequency: np.ndarray, *found: Evidence) -> np.ndarray:
     """Each hypothesis gets the noise model that suits it best."""
-    band = search.highest - search.lowest + 1 / search.curve.span
     signal = np.fmax.reduce([each.signal for each in found])
-    return signal - np.fmax.reduce([each.noise for each in found], None) - np.log(band)
+    return (
+        signal - np.fmax.reduce([each.noise for each in found], None) + search.log_prior(frequency)
+    )
 
 
-def _less_signal(curve: Pooled, frequency: float, coefficients: np.ndarray) -> Pooled:
+def less_signal(curve: Pooled, frequency: float, coefficients: np.ndarray) -> Pooled:
     signal = design_matrix(curve.time, frequency, HARMONICS)[:, 2:] @ coefficients
     return curve.with_values(curve.value - signal)

@@ -177,6 +177,30 @@ def harmonic_fit(
     """
     survey = as_survey(data, band)
     harmonics = as_count("harmonics", harmonics, 1)
+    points = survey.points
+    status = points.screen(2 * harmonics + 2 + trend)
+    frequencies = frequency_of_each(data, survey, frequency, status)
+    if isinstance(data, LightCurve):
+        data.require(status)
+
+    rows = np.full((2 * harmonics + 4, len(survey)), np.nan)
+    for index in np.flatnonzero(status == OK):
+        rows[:, index] = _fit_one(*points.curve(index), frequencies[index], harmonics, trend)
+    coefficients, (r2, rms) = rows[:-2], rows[-2:]
+    if isinstance(data, LightCurve):
+        return HarmonicFit(
+            data, float(frequencies[0]), coefficients[:, 0], float(r2[0]), float(rms[0])
+        )
+    columns = {"frequency": frequencies, "mean": coefficients[0], "slope": coefficients[1]}
+    for name, values in zip(("amplitude", "phase"), _polar(coefficients), strict=True):
+        columns |= {f"{name}_{k}": value for k, value in enumerate(values, 1)}
+    return survey.table(points, status, columns | {"r2": r2, "rms": rms})
+
+
+def frequency_of_each(
+    data: LightCurve | Survey, survey: Survey, frequency: Any, status: np.ndarray
+) -> np.ndarray:
+    """From one number, one per curve or `find_period`'s table. A curve with none is flagged."""
     if isinstance(data, LightCurve):
         frequency = as_positive("frequency", frequency, "1/d")
     if isinstance(frequency, pd.DataFrame):
@@ -187,22 +211,8 @@ def harmonic_fit(
             f"frequency must be one number, one per curve ({len(survey)}) or find_period's table"
         )
     frequencies = np.resize(frequencies, len(survey))
-    points = survey.points
-    status = points.screen(2 * harmonics + 2 + trend)
     flag(status, ~((frequencies > 0) & (frequencies < np.inf)), "no positive frequency given")
-    if isinstance(data, LightCurve):
-        data.require(status)
-
-    rows = np.full((2 * harmonics + 4, len(survey)), np.nan)
-    for index in np.flatnonzero(status == OK):
-        rows[:, index] = _fit_one(*points.curve(index), frequencies[index], harmonics, trend)
-    coefficients, (r2, rms) = rows[:-2], rows[-2:]
-    if isinstance(data, LightCurve):
-        return HarmonicFit(data, frequency, coefficients[:, 0], float(r2[0]), float(rms[0]))
-    columns = {"frequency": frequencies, "mean": coefficients[0], "slope": coefficients[1]}
-    for name, values in zip(("amplitude", "phase"), _polar(coefficients), strict=True):
-        columns |= {f"{name}_{k}": value for k, value in enumerate(values, 1)}
-    return survey.table(points, status, columns | {"r2": r2, "rms": rms})
+    return frequencies
 
 
 def _fit_one(

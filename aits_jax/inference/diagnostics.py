@@ -1,0 +1,161 @@
+"""The thesis' diagnostics, and the test of CIAR against IAR."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from aits_jax.compute.devices import DeviceLike, Progress
+from aits_jax.data.arrays import as_count, as_positive
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.points import flag
+from aits_jax.data.survey import Survey, as_survey
+from aits_jax.errors import choose
+from aits_jax.inference.fitting import fit
+from aits_jax.inference.monte_carlo import DRAWS, Sampler, run_test
+from aits_jax.models.gaussian import IAR
+from aits_jax.spectra.harmonics import RANK_TOLERANCE, design_matrix, frequency_of_each
+
+FEWEST_SPARE = 8  # points beyond the parameters of the null's mean
+# Of the alternative's variance. Without it one noisy close pair would rule out any correlation.
+WHITE_SHARE = 0.25
+MODELS = {"iar": "iar", "ciar": "ciar"}
+
+
+def misspecification_test(
+    data: LightCurve | Survey,
+    frequency: Any,
+    model: str = "iar",
+    *,
+    harmonics: int = 4,
+    max_frequency: Any = None,
+    draws: int = DRAWS,
+    seed: int = 0,
+    band: str | None = None,
+    device: DeviceLike = None,
+    progress: Progress = None,
+) -> Any:
+    """Does `model` ("iar" or "ciar") find correlation in the residuals of the harmonic fit?
+
+    The null is that harmonic model plus white noise, so a small `pvalue` says that the period is
+    wrong or the model incomplete. `frequency` is as in `harmonic_fit`. CIAR searches up to
+    `max_frequency`: by default 1.5 times the frequency, and at least 0.5 per day.
+    """
+    survey, harmonics = as_survey(data, band), as_count("harmonics", harmonics, 1)
+    status = survey.points.screen(2 * harmonics + 2 + FEWEST_SPARE)
+    frequencies = frequency_of_each(data, survey, frequency, status)
+    fitted = partial(fit, model=choose("model", model, MODELS), device=device)
+    top = None if max_frequency is None else as_positive("max_frequency", max_frequency, "1/d")
+
+    def sampler(index: int) -> Sampler:
+        time, f = survey.points.curve(index)[0], frequencies[index]
+        design = design_matrix(time - time.mean(), f, harmonics)
+        design[:, 1] /= time[-1] - time[0]
+        search = partial(
+            fitted, max_frequency=top or (max(1.5 * f, 0.5) if model.lower() == "ciar" else 0.5)
+        )
+        return _shuffler(*survey.points.curve(index), design, search)
+
+    null = "the harmonic model plus white noise"
+    return run_test(data, survey, status, null, sampler, draws, seed, progress)
+
+
+def permutation_test(
+    data: LightCurve | Survey,
+    model: str = "iar",
+    *,
+    max_frequency: Any = 0.5,
+    draws: int = DRAWS,
+    seed: int = 0,
+    band: str | None = None,
+    device: DeviceLike = None,
+    progress: Progress = None,
+) -> Any:
+    """Does `model` ("iar" or "ciar") find more correlation than in shuffles of the values?
+
+    The null is white noise, so a small `pvalue` says that the values are correlated.
+    """
+    survey, name = as_survey(data, band), choose("model", model, MODELS)
+    top = as_positive("max_frequency", max_frequency, "1/d")
+    fitted = partial(fit, model=name, max_frequency=top, device=device)
+
+    def sampler(index: int) -> Sampler:
+        return _shuffler(
+            *survey.points.curve(index), np.ones((survey.points.counts[index], 1)), fitted
+        )
+
+    status = survey.points.screen(FEWEST_SPARE)
+    return run_test(data, survey, status, "white noise", sampler, draws, seed, progress)
+
+
+def _shuffler(
+    time: np.ndarray,
+    mag: np.ndarray,
+    magerr: np.ndarray,
+    design: np.ndarray,
+    fitted: Callable[..., Any],
+) -> Sampler:
+    """Shuffled residuals go through the null's fit again, since fitting itself correlates them."""
+
+    def basis_under(weight: np.ndarray) -> np.ndarray:
+        vectors, singular, _ = np.linalg.svd(design * weight[:, None], full_matrices=False)
+        return vectors[:, singular > RANK_TOLERANCE * singular[0]]
+
+    def less_fit(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+        return values - values @ basis @ basis.T
+
+    centred = mag - mag.mean()
+    variance = less_fit(centred, basis_under(np.ones(len(time)))).var() + 1e-24 * centred.var()
+    weight = (magerr**2 + max(variance - np.mean(magerr**2), 1e-6 * variance)) ** -0.5
+    basis = basis_under(weight)
+    residuals, errors = less_fit(centred * weight, basis), np.full(len(time), WHITE_SHARE**0.5)
+
+    def sample(rng: np.random.Generator, count: int, with_data: bool) -> np.ndarray:
+        rows = rng.permuted(np.tile(residuals, (count, 1)), axis=1)
+        rows[: int(with_data)] = residuals
+        rows = less_fit(rows, basis)
+        rows /= rows.std(1, keepdims=True) + 1e-300
+        loglik = fitted(Survey.of_checked([(time, row, errors) for row in rows])).loglik.to_numpy()
+        return np.maximum(2 * loglik + len(time) * (np.log(2 * np.pi) + 1), 0)
+
+    return sample
+
+
+def ciar_test(
+    data: LightCurve | Survey,
+    *,
+    jitter: bool = False,
+    max_frequency: Any = 0.5,
+    draws: int = DRAWS,
+    seed: int = 0,
+    band: str | None = None,
+    device: DeviceLike = None,
+    progress: Progress = None,
+) -> Any:
+    """The bootstrap likelihood-ratio test of CIAR against IAR, with the options of `fit`.
+
+    The null is the fitted IAR, so a small `pvalue` says that the curve oscillates. Unlike BIC, it
+    allows for the search over frequency.
+    """
+    survey, top = as_survey(data, band), as_positive("max_frequency", max_frequency, "1/d")
+    fitted = partial(fit, jitter=jitter, max_frequency=top, device=device)
+    nulls, status = fitted(survey, "iar"), survey.points.screen(FEWEST_SPARE)
+    flag(status, nulls.loglik.isna().to_numpy(), "the likelihood is not finite")
+
+    def sampler(index: int) -> Sampler:
+        row, curve = nulls.iloc[index], survey.points.curve(index)
+        null = IAR(**{name: row[name] for name in IAR.parameter_names() if name in row})
+
+        def sample(rng: np.random.Generator, count: int, with_data: bool) -> np.ndarray:
+            batch = null.simulate(Survey.of_checked([curve] * count), seed=int(rng.integers(2**62)))
+            values = batch.mag.reshape(count, -1).copy()
+            values[: int(with_data)] = curve[1]
+            batch = Survey.of_checked([(curve[0], each, curve[2]) for each in values])
+            return np.maximum(
+                2 * (fitted(batch, "ciar").loglik - fitted(batch, "iar").loglik), 0
+            ).to_numpy()
+
+        return sample
+
+    return run_test(data, survey, status, "the fitted IAR", sampler, draws, seed, progress)
