@@ -30,6 +30,7 @@ _EXPORTS = {
     "bayes.posterior": ["Posterior", "read_posterior"],
     "bayes.comparison": ["compare"],
     "search.period": ["Period", "find_period"],
+    "search.second": ["SecondPeriod", "second_period"],
     "spectra.slotted": ["Slotted", "slotted_correlation", "slotted_correntropy"],
     "inference.diagnostics": ["ciar_test", "misspecification_test", "permutation_test"],
     "inference.monte_carlo": ["HypothesisTest"],
@@ -70,6 +71,8 @@ if TYPE_CHECKING:
     from aits_jax.models.student import IART as IART
     from aits_jax.search.period import Period as Period
     from aits_jax.search.period import find_period as find_period
+    from aits_jax.search.second import SecondPeriod as SecondPeriod
+    from aits_jax.search.second import second_period as second_period
     from aits_jax.search.variability import Variability as Variability
     from aits_jax.search.variability import variability as variability
     from aits_jax.spectra.folding import Fold as Fold

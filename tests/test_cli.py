@@ -55,6 +55,11 @@ def test_period(folder):
     assert done.returncode == 0, done.stderr
     periods = pd.read_csv(folder / "p.csv").period
     np.testing.assert_allclose(periods, [16.657, 1.3495, np.nan], rtol=1e-3)
+    assert run(folder, "period", "stars.csv", "--second", "-o", "q.csv").returncode == 0
+    stored = aits.read_results(folder / "q.csv")
+    assert stored.periodic.tolist() == [True, True, False]
+    assert stored.multiperiodic.tolist() == [False, True, False]
+    assert stored.spurious.tolist() == [""] * 3
 
 
 @pytest.mark.parametrize(
@@ -95,7 +100,15 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/models.md", "docs/periodograms.md", "docs/aits.md"]
+    "page",
+    [
+        "README.md",
+        "docs/models.md",
+        "docs/periodograms.md",
+        "docs/periods.md",
+        "docs/diagnostics.md",
+        "docs/aits.md",
+    ],
 )
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

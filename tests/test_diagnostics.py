@@ -51,7 +51,7 @@ def test_the_statistic_is_the_likelihood_ratio():
     best = max(
         loglik(tau, sigma)
         for tau in np.geomspace(2, 100, 25)
-        for sigma in np.linspace(0.5, 1.3, 17)
+        for sigma in np.linspace(0.3, 1.1, 17)
     )
     found = aits.permutation_test(curve, draws=63)
     assert found.statistic == pytest.approx(2 * (best - stats.norm.logpdf(z).sum()), abs=0.1)

@@ -12,8 +12,10 @@ import aits_jax as aits
 from aits_jax.compute.devices import Machine, find_machine
 from aits_jax.compute.kernels import Kernel
 from aits_jax.inference import kernel, task
-from aits_jax.spectra import ckp_sums, gls, periodograms
+from aits_jax.search import design, evidence, folds, noise, period
+from aits_jax.spectra import ckp_sums, gls, mhaov, periodograms, sums
 from tests.oracles import random_curve
+from tests.test_spectra import star
 
 
 @pytest.fixture
@@ -36,7 +38,8 @@ def as_on_a_gpu(monkeypatch):
     machine = Machine(find_machine("cpu").device, is_cpu=False, chunk_bytes=2**25, workers=2)
 
     def switch():
-        for module in (task, periodograms):
+        monkeypatch.setattr(design, "GPU_POINTS", 2**14)
+        for module in (task, periodograms, period):
             monkeypatch.setattr(module, "find_machine", lambda device: machine)
 
     return switch
@@ -64,7 +67,7 @@ def test_ten_thousand_lengths_need_few_compilations(calls):
         for run in (
             lambda: aits.fit(survey, sigma=1, mean=10),
             lambda: aits.periodogram(survey, "gls", frequency=np.linspace(0.2, 1, 50)),
-            lambda: aits.find_period(survey[::25], "ckp", min_period=2),
+            lambda: aits.periodogram(survey[::25], "ckp", min_period=2),
         ):
             compiled.clear()
             run()
@@ -101,6 +104,29 @@ def test_gpu_shapes_give_the_cpus_results_and_lower_for_cuda(calls, as_on_a_gpu)
 
     modules = kernel, gls, ckp_sums
     assert set(calls) == {k for m in modules for k in vars(m).values() if isinstance(k, Kernel)}
+    assert_all_lower_for_cuda(calls)
+
+
+def test_the_search_works_in_gpu_shapes_and_lowers_for_cuda(calls, as_on_a_gpu):
+    survey = aits.Survey.from_curves([star(n=60 + 20 * seed, seed=seed) for seed in range(8)])
+
+    def everything():
+        table = aits.find_period(survey, min_period=0.3)
+        grids = np.linspace(0.01, 2, 500), np.geomspace(0.01, 2, 9)
+        powers = [
+            aits.periodogram(survey, m, frequency=f).power
+            for f in grids
+            for m in ("mhaov", "correlation")
+        ]
+        return table.period, table.log10_fap, *powers
+
+    on_cpu = everything()
+    calls.clear()
+    as_on_a_gpu()
+    for expected, found in zip(on_cpu, everything(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
+    modules = evidence, folds, noise, mhaov, sums
+    assert set(calls) >= {k for m in modules for k in vars(m).values() if isinstance(k, Kernel)}
     assert_all_lower_for_cuda(calls)
 
 

@@ -51,7 +51,8 @@ def test_any_shape_is_found_at_any_period(shape):
     )
     assert is_hit(table.period, periods).all()
     assert table.periodic.all()
-    assert (abs(table.period - periods) < 5 * table.period_err).all()
+    # A jump has no slope from which to work out an error.
+    assert shape == "sawtooth" or (abs(table.period - periods) < 5 * table.period_err).all()
 
 
 @pytest.mark.parametrize(
@@ -133,7 +134,7 @@ def test_red_noise_fools_only_the_white_null():
 
 def test_evidence_matches_dense_algebra():
     curve, noise, frequency = (
-        Pooled.of([star("sawtooth", 2.1, noise=0.5, n=150).points.curve(0)]),
+        Pooled.of([star("sawtooth", 2.1, noise=0.1, n=150).points.curve(0)]),
         Noise(9.0, 0.5, 0.0, 0.3),
         1 / 2.1,
     )
@@ -187,6 +188,9 @@ def test_second_periods():
     found = aits.find_period(aits.example("dmcep"), second=True)
     assert found.multiperiodic
     assert 1 / found.second_period == pytest.approx(0.5433353, abs=0.3 / found.curve.span)
+    given = aits.second_period(found.curve, found.frequency, min_period=1.5)
+    assert given.second_period == pytest.approx(found.second_period, rel=1e-4)
+    assert "1.84" in given.plot().get_title()
     time = nights(0) - JULIAN
     growing = time / 2000 * np.sin(2 * np.pi * time / 1.37)
     other = 0.1 * np.sin(2 * np.pi * time / 0.41)

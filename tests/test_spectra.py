@@ -113,7 +113,7 @@ def test_the_grid_covers_the_range_and_takes_units():
         ({"min_period": 5, "max_period": 1}, "must be below"),
         ({"min_period": 950}, "not above min_period"),
         ({"method": "bls"}, "must be one of"),
-        ({"method": "gls", "sigma_t": 0.3}, "kernel sizes"),
+        ({"method": "gls", "sigma_t": 0.3}, "an option of method 'ckp'"),
         ({"sigma_t": 1e-4}, "at least"),
         ({"frequency": [1, np.nan]}, "finite"),
         ({"frequency": [1], "min_period": 1}, "either"),

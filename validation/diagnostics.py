@@ -47,9 +47,8 @@ def cases(rng):
         )
 
     def second_fap(survey):
-        return aits.find_period(survey, min_period=0.5, second=True).rename(
-            columns={"second_fap": "pvalue"}
-        )
+        table = aits.second_period(survey, FIRST, min_period=0.5)
+        return table.rename(columns={"second_fap": "pvalue"})
 
     made, dense = partial(survey_of, rng), {"gaps": (15, 2)}
     for model in ("iar", "ciar"):

@@ -10,6 +10,7 @@ from validation.catalogues import catalogue
 from validation.signals import log_uniform
 
 SIMULATED = {"any": 15000, "star": 8000}
+DOUBLE_MODE = 1500
 FEWEST_CYCLES = 5  # in which a simulated signal must be seen near each of its extremes
 
 
@@ -57,6 +58,26 @@ def training_examples(data, seed=0):
             time = cadences[rng.integers(len(cadences))] if real else signals.invented_cadence(rng)
             if example := simulated(rng, kind, time, shapes):
                 yield example
+    for _ in range(DOUBLE_MODE):
+        real = rng.random() < 0.5
+        yield double_mode(
+            rng, cadences[-rng.integers(1000)] if real else signals.invented_cadence(rng)
+        )
+
+
+def double_mode(rng, time):
+    """Half nearly repeat after a few cycles of both modes, which is not the period wanted."""
+    near = rng.choice([3 / 4, 4 / 5, 5 / 7, 7 / 10, 8 / 11, 7 / 9, 5 / 8]) + rng.normal(0, 1e-4)
+    ratio, first = near if rng.random() < 0.5 else rng.uniform(0.6, 0.85), log_uniform(rng, 0.1, 5)
+    one, two = (
+        size * np.sin(2 * np.pi * (time / period + rng.random()))
+        for size, period in zip(
+            rng.permutation([1, rng.uniform(0.15, 1)]), (first, first * ratio), strict=True
+        )
+    )
+    signal = one + two + rng.uniform(-0.3, 0.3) * (one + two) ** 2
+    bands = [(time, *signals.measured(rng, signal, log_uniform(rng, 0.02, 0.3)))]
+    return Example("double mode, rough", -1 - rng.integers(10**6), bands, (first, first * ratio))
 
 
 def simulated(rng, kind, time, shapes):

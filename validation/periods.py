@@ -38,6 +38,19 @@ def searched(survey, objects, **options):
     return table.assign(hit=outcomes(table.frequency, 1 / table.true_period, table.span) == "hit")
 
 
+def fits_better(survey, stars):
+    """For each star that is no hit, whether four harmonics fit its g band better at our period."""
+    missed = stars[~stars.hit]
+    curves = [survey.select(id=star, band="g")[0] for star in missed.index]
+
+    def r2(curve, period):
+        near = 1 / period + np.linspace(-0.2, 0.2, 21) / curve.span
+        return max(aits.harmonic_fit(curve, frequency).r2 for frequency in near)
+
+    rows = zip(curves, missed.period, missed.true_period, strict=True)
+    return np.array([r2(curve, ours) > r2(curve, theirs) for curve, ours, theirs in rows])
+
+
 def quasars(data):
     return catalogue(data, "mc_qso_be", True, ["QSO"]), catalogue(data, "agn_burke21", True)
 
@@ -54,23 +67,25 @@ def targets(data):
         show(f"  {label}", stars.hit[stars.true_label == label])
     show("  called periodic", stars.periodic)
     for band in ("g", None):
-        stars = searched(*catalogue(data, "sdss_s82_rrl", None, band=band))
+        survey, objects = catalogue(data, "sdss_s82_rrl", None, band=band)
+        stars = searched(survey, objects)
         show(f"Stripe 82 hits, {band or 'all bands'}", stars.hit)
+        show("  in the odd rows", stars.hit[1::2])
+        show("  of the others, ours fits g better than the catalogue's", fits_better(survey, stars))
         show("  called periodic", stars.periodic)
     for name, (survey, _) in zip(
         ("MACHO quasars", "AGN of Burke et al."), quasars(data), strict=True
     ):
         show(f"{name} called periodic", aits.find_period(survey).periodic)
     stars = searched(*catalogue(data, "ogle4_lmc_cep", True), second=True)
-    pairs = [(stars.frequency, 1 / stars.second_period), (1 / stars.second_period, stars.frequency)]
-    both = [
-        (outcomes(a, 1 / stars.true_period, stars.span) == "hit")
-        & (outcomes(b, 1 / stars.true_period2, stars.span) == "hit")
-        for a, b in pairs
-    ]
-    double = stars.true_period2.notna()
+    double, found = stars.true_period2.notna(), np.sort(1 / stars[["period", "second_period"]])
+    mismatch = abs(found - np.sort(1 / stars[["true_period", "true_period2"]])).max(1) * stars.span
+    both = stars.multiperiodic & (mismatch < 1)
+    show("OGLE double-mode Cepheids, both found", both[double])
+    show("  of those with 100 points or more", both[double & (stars.n_used >= 100)])
     show(
-        "OGLE double-mode Cepheids, both found", ((both[0] | both[1]) & stars.multiperiodic)[double]
+        "  of those, within 3 / span",
+        (stars.multiperiodic & (mismatch < 3))[double & (stars.n_used >= 100)],
     )
     show("OGLE single-mode Cepheids, a second claimed", stars.multiperiodic[~double])
     rng = np.random.default_rng(2027)

@@ -22,9 +22,11 @@ from aits_jax.search.scope import Search
 from aits_jax.spectra.grid import OVERSAMPLE, PeriodRange
 from validation.examples import training_examples
 
-NETWORKS, WIDTH, EPOCHS, BATCH = 5, 112, 18, 128
+NETWORKS, WIDTH, EPOCHS, BATCH = 6, 112, 18, 128
 RATE, DECAY, INPUT_NOISE = 3e-3, 0.5, 0.35
-WRONG_LABELS = 0.01  # so that no one catalogue error can pull far
+# Spotted stars are far rarer than the catalogue's cap on each class makes them.
+IMPORTANCE = dict.fromkeys(["EA", "EW_EB", "RRab", "RRc", "copy"], 2) | {"ROT": 0.5}
+WRONG_LABELS = 0.05  # so that no one catalogue error can pull far
 
 
 def fitted(examples):
@@ -97,7 +99,8 @@ def ensemble(about, seen, allowed, right):
     usable = right.any((1, 2))
     # A clean signal must be found whatever stars would suggest, so it counts for more.
     clean = (about.star < 0) & ~about.kind.str.contains("rough|contact")
-    arrays = [each[usable] for each in (seen, allowed, right, np.where(clean, 2, 1))]
+    importance = about.kind.map(IMPORTANCE).fillna(1 + clean)
+    arrays = [each[usable] for each in (seen, allowed, right, importance.to_numpy("f4"))]
     networks = [train(*arrays, seed) for seed in range(NETWORKS)]
     return {
         name: np.stack([np.atleast_2d(each[name]) for each in networks]) for name in networks[0]

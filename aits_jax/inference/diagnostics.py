@@ -18,8 +18,8 @@ from aits_jax.models.gaussian import IAR
 from aits_jax.spectra.harmonics import RANK_TOLERANCE, design_matrix, frequency_of_each
 
 FEWEST_SPARE = 8  # points beyond the parameters of the null's mean
-# Of the alternative's variance. Without it one noisy close pair would rule out any correlation.
-WHITE_SHARE = 0.25
+# Of the alternative's variance: a large share makes the test most sensitive to weak correlation.
+WHITE_SHARE = 0.7
 MODELS = {"iar": "iar", "ciar": "ciar"}
 
 

@@ -14,7 +14,7 @@ from aits_jax.search.scope import SHAPED_FREQUENCY, Search
 from aits_jax.spectra.ckp import CKP
 from aits_jax.spectra.gls import GLS
 from aits_jax.spectra.grid import Grid
-from aits_jax.spectra.sums import Window
+from aits_jax.spectra.sums import Sums, Window
 from aits_jax.spectra.tiles import Spectrum
 
 LANES = 16  # frequencies in one fit
@@ -25,6 +25,8 @@ RANKED = 20
 SHARES = {1: 4, 2: 4, 4: 3, 8: 2, 16: 1}
 CKP_SHARE = 3
 CKP_SIGMA_T = 0.4
+EXTREMES_SHARE = 2
+EXTREME_POINTS, EXTREME_HARMONICS, SKEWED = 20, 8, 0.7
 WINDOW_FREQUENCY = 5.0  # the highest at which aliases are looked for
 FACTORS = np.array([2, 1 / 2, 3, 1 / 3, 2 / 3, 3 / 2, 4, 1 / 4])
 
@@ -68,11 +70,32 @@ def _peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
             enqueue(key, *summed, share, 0.5)
     for key, power, grid in spectra(len(searches), ckp, machine):
         enqueue(key, power, grid, CKP_SHARE)
+    skewed = [key for key, (curve, *_) in enumerate(searches) if abs(_skew(curve)) > SKEWED]
+    for index, power, grid in spectra(
+        len(skewed), lambda k: _extremes(searches[skewed[k]]), machine
+    ):
+        enqueue(skewed[index], power, grid, EXTREMES_SHARE, 0.5)
     ordered = [np.array(sorted(queue))[:, 1] for queue in queues]
     return [
         found[apart(found, 0.4 / search.curve.span, count)]
         for found, search, count in zip(ordered, searches, wanted, strict=True)
     ]
+
+
+def _skew(curve: Pooled) -> float:
+    value = curve.calmed.value - curve.calmed.value.mean()
+    return np.mean(value**3) / np.mean(value**2) ** 1.5
+
+
+def _extremes(search: Search) -> tuple[Spectrum, Grid]:
+    """How closely the most extreme points gather in phase. It finds eclipses at any frequency."""
+    curve = search.curve
+    count = min(max(len(curve.time) // 10, 3), EXTREME_POINTS)
+    time = curve.time[np.argsort(-np.sign(_skew(curve)) * curve.value)[:count]]
+    lag = (time[:, None] - time)[np.triu_indices(count, 1)]
+    order = np.arange(1, EXTREME_HARMONICS + 1).repeat(len(lag))
+    taper = np.exp(-((order / EXTREME_HARMONICS) ** 2))
+    return Sums(order * np.tile(lag, EXTREME_HARMONICS), taper, cosines=True), search.grid()
 
 
 def _window_peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:

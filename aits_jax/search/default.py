@@ -18,7 +18,7 @@ from aits_jax.search.significance import (
     whitened_peaks,
 )
 
-PLAUSIBLE, SIGNIFICANT = np.log([0.1, 0.01])
+SIGNIFICANT = np.log(0.01)
 MARGIN = 3.0  # in log evidence, by which a significant winner must be beaten
 RED_SHARE = 0.2  # of the variance; more slow noise than this can mislead the ranker
 RATIOS = np.unique([a / b for a in range(1, 13) for b in range(1, 5)] + [1 / 5, 1 / 6])
@@ -51,7 +51,8 @@ def default_search(
     retrials = against_red_noise(originals, picks, [nulls[key] for key in again], machine)
     for key, ranking, retrial in zip(again, rankings, retrials, strict=True):
         before, after = trials[key].log_factor[winners[key]], retrial.log_factor[0]
-        if after > 0.8 * before - MARGIN:
+        # A sharp shape's evidence can trail that of the harmonic which gave it away.
+        if after > (0.8 * before if winners[key] else before) - MARGIN:
             answers[key], factors[key] = ranking, max(factors[key], after)
     return answers, factors
 
@@ -67,7 +68,7 @@ def _winner(search: Search, trials: Trials) -> int:
     own, rival = trials.log_factor[[0, best]]
     mismatch = abs(trials.frequency[0] * RATIOS - trials.frequency[best]) * search.curve.span
     stands = log_fap(own) < SIGNIFICANT and (mismatch.min() < 1 or rival < own + MARGIN)
-    return 0 if stands or mismatch.min() < 0.5 or log_fap(rival) > PLAUSIBLE else best
+    return 0 if stands or mismatch.min() < 0.5 or log_fap(rival) > SIGNIFICANT else best
 
 
 def _answer(search: Search, ranking: Ranking, trials: Trials, winner: int) -> Ranking:

@@ -28,7 +28,6 @@ class Folds(NamedTuple):
     """One row for each frequency."""
 
     frequency: Any
-    error: Any
     coefficients: Any  # cos and sin of each harmonic
     variance: Any  # robust, of a residual
     freedom: Any  # points less parameters
@@ -43,7 +42,6 @@ class _State(NamedTuple):
     frequency: Array
     coefficients: Array
     variance: Array
-    error: Array
     freedom: Array
     plain: Array
     robust: Array
@@ -102,7 +100,6 @@ def fit_folds(curve: Columns, frequency: Array, limits: Array, *, offsets: int) 
             frequency=moved,
             coefficients=solution.T,
             variance=variance,
-            error=jnp.sqrt(variance / information),
             freedom=freedom,
             plain=jnp.where(index == 0, evidence.T, state.plain),
             robust=evidence.T,
@@ -110,7 +107,7 @@ def fit_folds(curve: Columns, frequency: Array, limits: Array, *, offsets: int) 
         )
 
     zero, none = jnp.zeros(lanes), jnp.zeros((lanes, HARMONICS + 1))
-    start = jnp.zeros((lanes, size)), zero + FIRST_VARIANCE, zero, zero, none, none, zero
+    start = jnp.zeros((lanes, size)), zero + FIRST_VARIANCE, zero, none, none, zero
     state = lax.fori_loop(0, PASSES, improve, _State(frequency, *start))
 
     def describe(totals: tuple[Array, Array], block: Columns) -> tuple[Array, Array]:

@@ -18,6 +18,7 @@ from aits_jax.search.objects import Objects
 from aits_jax.search.prewhitening import Second, second_periods
 from aits_jax.search.ranker import N_ANSWERS, Ranking
 from aits_jax.search.scope import Search
+from aits_jax.search.second import describe_second, second_columns
 from aits_jax.search.significance import against_red_noise, against_white_noise, log_fap, null_noise
 from aits_jax.search.single import single_search
 from aits_jax.search.spurious import SIDEREAL_DAY, spurious_cause
@@ -85,10 +86,7 @@ class Period(AboutCurve):
         if self.spurious:
             lines.append(f"suspect     of coming from the {self.spurious}")
         if self.multiperiodic is not None:
-            lines.append(
-                f"second      {'yes' if self.multiperiodic else 'no'}: {self.second_period:.8g} d, "
-                f"{self.amplitude_ratio:.2g} as strong, fap {self.second_fap:.2g}"
-            )
+            lines.append(f"second      {describe_second(self)}")
         return "\n  ".join(lines)
 
 
@@ -159,7 +157,8 @@ def find_period(
 
     columns = _columns(Ranking(*answers), log_faps, threshold, spurious)
     if second:
-        columns |= _second_columns(seconds.T, columns["periodic"], threshold)
+        columns |= second_columns(seconds, threshold)
+        columns["multiperiodic"] &= columns["periodic"]
     if isinstance(data, Survey):
         return objects.table(columns)
     data.require(objects.status)
@@ -220,16 +219,3 @@ def _columns(
     for rank in range(1, N_ANSWERS):
         columns |= {f"period_{rank + 1}": 1 / frequency[rank], f"power_{rank + 1}": power[rank]}
     return columns
-
-
-def _second_columns(
-    seconds: np.ndarray, periodic: np.ndarray, threshold: float
-) -> dict[str, np.ndarray]:
-    frequency, error, ratio, log_faps = seconds
-    return {
-        "second_period": 1 / frequency,
-        "second_period_err": error / frequency**2,
-        "second_fap": np.exp(log_faps),
-        "amplitude_ratio": ratio,
-        "multiperiodic": periodic & (log_faps < np.log(threshold)),
-    }

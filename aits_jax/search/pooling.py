@@ -15,7 +15,7 @@ BANDS_AT_ONCE = 6  # offsets that one compilation serves
 TOGETHER = 0.004  # days; SDSS passes through its five filters in 0.0033
 MISMATCH = 0.1  # between two bands' standardised shapes
 # In robust standard deviations. An eclipse lasts for several points, so may lie farther out.
-TAME, TAME_IF_LASTING = 3.0, 5.0
+TAME, TAME_IF_LASTING = 3.0, 4.0
 SIGMAS_IN_80_PERCENT = 1.2816  # of a Gaussian's absolute deviations
 
 
@@ -66,7 +66,7 @@ class Pooled:
         value = self.value - (calm - detrended(self.time, calm))
         spread = _without_strays(value).std()
         # What a perfect line leaves is rounding, in which any period can be found.
-        value = _without_strays(value) / spread if spread > 1e-9 else np.cos(self.time**2)
+        value = _without_strays(value) / spread if spread > 1e-9 else _scrambled(len(value))
         error = self.error / max(spread, 1e-9)
         # For white noise this is 0.57 standard deviations: jitter can then make up the rest.
         scatter = 0.6 * np.median(abs(np.diff(value))) or 0.5
@@ -108,7 +108,11 @@ class Pooled:
 
 def _standardised(mag: np.ndarray, magerr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Scaled by the spread that the errors do not explain, so that bands share an amplitude."""
-    calm = _within(mag, np.median(mag), 0)
+    middle = np.median(mag)
+    if (mag == middle).mean() > 0.75:
+        # With no noise at all, lining up two stray points would be a perfect fit.
+        mag = mag + 0.05 * mag.std() * _scrambled(len(mag))
+    calm = _within(mag, middle, 0)
     variance = calm.var()
     spread = np.sqrt(max(variance - np.median(magerr) ** 2, variance / 2))
     return (mag - calm.mean()) / spread, magerr / spread
@@ -124,9 +128,20 @@ def _by_visit(
             firsts.append(index)
             opened, seen = now, set()
         seen.add(own)
-    weight = 1 / (error**2 + MISMATCH**2)
-    total, *sums = (np.add.reduceat(weight * x, firsts) for x in (1, value, weight * error**2))
+    sizes, variance = np.diff(firsts, append=len(time)), error**2 + MISMATCH**2
+    weight = 1 / variance
+    for _ in range(5):
+        total, *sums = (np.add.reduceat(weight * x, firsts) for x in (1, value, weight * error**2))
+        # A band that strays from the others, now or habitually, loses weight.
+        strayed = (value - np.repeat(sums[0] / total, sizes)) ** 2
+        habit = np.bincount(band, np.minimum(strayed, 1)) / np.bincount(band)
+        weight = 1 / (variance + (habit[band] + strayed) / 2)
     return time[firsts], sums[0] / total, np.sqrt(sums[1]) / total, band[firsts]
+
+
+def _scrambled(size: int) -> np.ndarray:
+    """Noise that is the same at every call."""
+    return np.random.default_rng(0).normal(size=size)
 
 
 def _robust_spread(deviation: np.ndarray) -> float:

@@ -23,6 +23,7 @@ from aits_jax.spectra.grid import Grid
 from aits_jax.spectra.tiles import Spectrum
 
 ROUNDS = 5
+SURE = np.log(1e-6)
 # In units of 1 / span. A changing amplitude or period leaves peaks this near the first's harmonics.
 MODULATION = 5.0
 
@@ -39,7 +40,9 @@ def second_periods(
 ) -> list[Second]:
     """Peaks that belong to the first signal, or to the Earth, are taken out in turn."""
     left, spreads = {}, []
-    for key, folds in enumerate(fit_at(searches, [np.array([f]) for f in first], machine)):
+    # The first frequency may lie outside the range in which the second is sought.
+    anywhere = [search._replace(lowest=0.0, highest=np.inf) for search in searches]
+    for key, folds in enumerate(fit_at(anywhere, [np.array([f]) for f in first], machine)):
         curve = searches[key].curve
         residual = less_signal(curve, folds.frequency[0], folds.coefficients[0])
         left[key] = searches[key]._replace(curve=residual.levelled())
@@ -56,7 +59,8 @@ def second_periods(
         for key, search, trials in zip(
             keys, batch, against_red_noise(batch, picks, nulls, machine), strict=True
         ):
-            best = trials.log_factor.argmax()
+            # Whitening favours fast aliases, so the strongest signal comes first if it is real.
+            best = 0 if log_fap(trials.log_factor[0]) < SURE else trials.log_factor.argmax()
             frequency, residual = trials.frequency[best], trials.residuals[best]
             sideband = abs(frequency - first[key] * np.arange(1, 2 * HARMONICS)).min()
             if sideband * search.curve.span < MODULATION or spurious_cause(

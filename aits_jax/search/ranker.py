@@ -12,6 +12,7 @@ import numpy as np
 from aits_jax.search.features import MULTIPLES, features
 from aits_jax.search.folds import Folds
 from aits_jax.search.peaks import apart
+from aits_jax.search.precision import frequency_error
 from aits_jax.search.scope import Search
 
 WEIGHTS = Path(__file__).with_name("ranker.npz")
@@ -64,5 +65,6 @@ def rank(search: Search, folds: Folds) -> Ranking:
     answers = order[apart(frequency[order], 1 / curve.span, N_ANSWERS)]
     credible = same[answers] & (own >= 0.05 * own[answers, None])
     fits = np.where(credible, variance, np.inf).argmin(1)
-    error = (folds.error[:, None] / MULTIPLES).ravel()
-    return Ranking(frequency[fits], error[fits], np.clip(1 - variance[fits], 0, 1), total[answers])
+    errors, (best, multiple) = np.full(len(fits), np.nan), divmod(fits[0], len(MULTIPLES))
+    errors[0] = frequency_error(curve, folds, best) / MULTIPLES[multiple]
+    return Ranking(frequency[fits], errors, np.clip(1 - variance[fits], 0, 1), total[answers])

@@ -24,7 +24,7 @@ from aits_jax.spectra.tiles import Spectrum
 
 TRIALS = 3  # frequencies weighed together
 SUMMED_HARMONICS = 6
-LOG_FACTOR_AT_ONE_ALARM = -5.3
+LOG_FACTOR_AT_ONE_ALARM = -5.0
 
 
 class Trials(NamedTuple):

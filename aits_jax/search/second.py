@@ -1,0 +1,93 @@
+"""The verb for a second period, and the columns that it shares with `find_period`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from aits_jax.compute.devices import DeviceLike, Progress, find_machine
+from aits_jax.data.arrays import as_probability
+from aits_jax.data.curve import AboutCurve, LightCurve
+from aits_jax.data.points import OK
+from aits_jax.data.survey import Survey
+from aits_jax.search.objects import Objects
+from aits_jax.search.prewhitening import Second, second_periods
+from aits_jax.spectra.folding import fold
+from aits_jax.spectra.harmonics import frequency_of_each, harmonic_fit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# In amplitude, against the first. A quarter of OGLE's single-mode Cepheids have some weaker signal.
+WEAKEST_MODE = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class SecondPeriod(AboutCurve):
+    """One row of `second_period`'s table."""
+
+    curve: LightCurve
+    frequency: float  # the first
+    second_period: float
+    second_period_err: float
+    second_fap: float
+    amplitude_ratio: float
+    multiperiodic: bool
+
+    status = OK
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """What the first frequency's harmonics leave, folded at the second period."""
+        left = harmonic_fit(self.curve, self.frequency).residual_curve
+        return fold(left, period=self.second_period).plot(ax)
+
+    def __repr__(self) -> str:
+        return f"Second period, against red noise: {describe_second(self)}"
+
+
+def describe_second(result: Any) -> str:
+    return (
+        f"{'yes' if result.multiperiodic else 'no'}: {result.second_period:.8g} d, "
+        f"{result.amplitude_ratio:.2g} as strong, false-alarm probability {result.second_fap:.2g}"
+    )
+
+
+def second_period(
+    data: LightCurve | Survey,
+    frequency: Any,
+    *,
+    min_period: Any = None,
+    max_period: Any = None,
+    oversample: float | None = None,
+    fap: float = 0.01,
+    band: Any = None,
+    device: DeviceLike = None,
+    progress: Progress = None,
+) -> Any:
+    """The strongest signal left by prewhitening at `frequency`, with the options of `find_period`.
+
+    The null is one periodic signal plus red noise. For a Survey, `frequency` is one number, one per
+    object, or the table from `find_period`.
+    """
+    threshold, machine = as_probability("fap", fap), find_machine(device)
+    grid = {"min_period": min_period, "max_period": max_period, "oversample": oversample}
+    objects = Objects(data, band, None, grid)
+    first = frequency_of_each(data, objects.survey[objects.fullest], frequency, objects.status)
+    seconds = np.full((len(objects), len(Second._fields)), np.nan)
+    for rows, searches in objects.batches(progress):
+        seconds[rows] = second_periods(searches, first[rows].tolist(), machine)
+    columns = {"frequency": first} | second_columns(seconds, threshold)
+    if isinstance(data, Survey):
+        return objects.table(columns)
+    return SecondPeriod(data, **{name: column.item() for name, column in columns.items()})
+
+
+def second_columns(seconds: np.ndarray, threshold: float) -> dict[str, np.ndarray]:
+    frequency, error, ratio, log_faps = seconds.T
+    return {
+        "second_period": 1 / frequency,
+        "second_period_err": error / frequency**2,
+        "second_fap": np.exp(log_faps),
+        "amplitude_ratio": ratio,
+        "multiperiodic": (log_faps < np.log(threshold)) & (ratio >= WEAKEST_MODE),
+    }
