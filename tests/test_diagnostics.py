@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import aits_jax as aits
-from aits_jax.inference.diagnostics import WHITE_SHARE
+from aits_jax.inference.diagnostics import WHITE_SHARES
 from aits_jax.inference.monte_carlo import _sequential
 from tests.oracles import gaussian_loglik, random_curve
 
@@ -44,14 +44,14 @@ def test_the_statistic_is_the_likelihood_ratio():
     z, lag, ones = stats.zscore(mag), abs(time[:, None] - time), np.ones(len(time))
 
     def loglik(tau, sigma):
-        matrix = sigma**2 * np.exp(-lag / tau) + WHITE_SHARE * np.eye(len(z))
+        matrix = sigma**2 * np.exp(-lag / tau) + WHITE_SHARES["iar"] * np.eye(len(z))
         weights = np.linalg.solve(matrix, ones)
         return gaussian_loglik(z - weights @ z / weights.sum(), matrix)
 
     best = max(
         loglik(tau, sigma)
         for tau in np.geomspace(2, 100, 25)
-        for sigma in np.linspace(0.3, 1.1, 17)
+        for sigma in np.linspace(0.5, 1.3, 17)
     )
     found = aits.permutation_test(curve, draws=63)
     assert found.statistic == pytest.approx(2 * (best - stats.norm.logpdf(z).sum()), abs=0.1)

@@ -93,6 +93,17 @@ def test_short_chains_say_that_they_fail():
         ({"priors": {"tau": dist.Uniform(-2, -1)}}, "no mass"),
         ({"priors": {"tau": dist.Delta(3.0)}}, "tau=value"),
         ({"priors": {"tau": dist.FoldedDistribution(dist.Uniform(-1, 2))}}, "limits"),
+        (
+            {
+                "priors": {
+                    "tau": dist.TransformedDistribution(
+                        dist.FoldedDistribution(dist.Uniform(-1, 2)),
+                        dist.transforms.AffineTransform(0, 9),
+                    )
+                }
+            },
+            "limits",
+        ),
         ({"priors": {"tau": dist.Poisson(3)}}, "continuous"),
         ({"priors": {"tau": dist.LogNormal(), "phi": dist.Uniform()}}, "only one"),
         ({"priors": {"tau": dist.LogNormal()}, "tau": 3}, "not sampled"),

@@ -18,9 +18,9 @@ from aits_jax.models.gaussian import IAR
 from aits_jax.spectra.harmonics import RANK_TOLERANCE, design_matrix, frequency_of_each
 
 FEWEST_SPARE = 8  # points beyond the parameters of the null's mean
-# Of the alternative's variance: a large share makes the test most sensitive to weak correlation.
-WHITE_SHARE = 0.7
-MODELS = {"iar": "iar", "ciar": "ciar"}
+# The share of the alternative's variance held white. IAR needs some, or one noisy close pair
+# would rule out any correlation. CIAR needs more, to see a weak but coherent oscillation.
+WHITE_SHARES = {"iar": 0.25, "ciar": 0.7}
 
 
 def misspecification_test(
@@ -45,17 +45,15 @@ def misspecification_test(
     survey, harmonics = as_survey(data, band), as_count("harmonics", harmonics, 1)
     status = survey.points.screen(2 * harmonics + 2 + FEWEST_SPARE)
     frequencies = frequency_of_each(data, survey, frequency, status)
-    fitted = partial(fit, model=choose("model", model, MODELS), device=device)
+    share = choose("model", model, WHITE_SHARES)
     top = None if max_frequency is None else as_positive("max_frequency", max_frequency, "1/d")
 
     def sampler(index: int) -> Sampler:
         time, f = survey.points.curve(index)[0], frequencies[index]
         design = design_matrix(time - time.mean(), f, harmonics)
         design[:, 1] /= time[-1] - time[0]
-        search = partial(
-            fitted, max_frequency=top or (max(1.5 * f, 0.5) if model.lower() == "ciar" else 0.5)
-        )
-        return _shuffler(*survey.points.curve(index), design, search)
+        fitted = partial(fit, model=model, max_frequency=top or max(1.5 * f, 0.5), device=device)
+        return _shuffler(*survey.points.curve(index), design, fitted, share)
 
     null = "the harmonic model plus white noise"
     return run_test(data, survey, status, null, sampler, draws, seed, progress)
@@ -76,14 +74,13 @@ def permutation_test(
 
     The null is white noise, so a small `pvalue` says that the values are correlated.
     """
-    survey, name = as_survey(data, band), choose("model", model, MODELS)
+    survey, share = as_survey(data, band), choose("model", model, WHITE_SHARES)
     top = as_positive("max_frequency", max_frequency, "1/d")
-    fitted = partial(fit, model=name, max_frequency=top, device=device)
+    fitted = partial(fit, model=model, max_frequency=top, device=device)
 
     def sampler(index: int) -> Sampler:
-        return _shuffler(
-            *survey.points.curve(index), np.ones((survey.points.counts[index], 1)), fitted
-        )
+        constant = np.ones((survey.points.counts[index], 1))
+        return _shuffler(*survey.points.curve(index), constant, fitted, share)
 
     status = survey.points.screen(FEWEST_SPARE)
     return run_test(data, survey, status, "white noise", sampler, draws, seed, progress)
@@ -95,6 +92,7 @@ def _shuffler(
     magerr: np.ndarray,
     design: np.ndarray,
     fitted: Callable[..., Any],
+    white_share: float,
 ) -> Sampler:
     """Shuffled residuals go through the null's fit again, since fitting itself correlates them."""
 
@@ -109,7 +107,7 @@ def _shuffler(
     variance = less_fit(centred, basis_under(np.ones(len(time)))).var() + 1e-24 * centred.var()
     weight = (magerr**2 + max(variance - np.mean(magerr**2), 1e-6 * variance)) ** -0.5
     basis = basis_under(weight)
-    residuals, errors = less_fit(centred * weight, basis), np.full(len(time), WHITE_SHARE**0.5)
+    residuals, errors = less_fit(centred * weight, basis), np.full(len(time), white_share**0.5)
 
     def sample(rng: np.random.Generator, count: int, with_data: bool) -> np.ndarray:
         rows = rng.permuted(np.tile(residuals, (count, 1)), axis=1)
