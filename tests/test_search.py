@@ -132,20 +132,35 @@ def test_red_noise_fools_only_the_white_null():
     assert not aits.find_period(aits.example("agn")).periodic
 
 
-def test_evidence_matches_dense_algebra():
+def test_smooth_noise_is_not_periodic_and_hides_no_period():
+    time, rng = np.arange(480) * 0.05, np.random.default_rng(0)
+    lag = abs(time[:, None] - time)
+    walks = rng.multivariate_normal(
+        0 * time, (1 + lag) * np.exp(-lag) + 1e-4 * np.eye(480), 12, method="cholesky"
+    )
+    curves = [*walks, np.exp(-((time - 12) ** 2) / 18) + rng.normal(0, 0.005, 480)]
+    curves.append(walks[0] + 0.25 * np.sin(2 * np.pi * time / 0.93))
+    table = aits.find_period(aits.Survey.from_curves(aits.LightCurve(time, y) for y in curves))
+    assert table.periodic.tolist() == [False] * 13 + [True]
+    assert is_hit(table.period[13], 0.93, 24)
+
+
+@pytest.mark.parametrize("smooth", [0.0, 1.0])
+def test_evidence_matches_dense_algebra(smooth):
     curve, noise, frequency = (
         Pooled.of([star("sawtooth", 2.1, noise=0.1, n=150).points.curve(0)]),
-        Noise(9.0, 0.5, 0.0, 0.3),
+        Noise(9.0, 0.5, 0.0, 0.3, smooth),
         1 / 2.1,
     )
     call = (
-        (curve.columns(curve.error), np.full(3, frequency), Noise(*np.tile(noise, (3, 1)).T)),
+        (curve.columns(curve.error), np.full(4, frequency), Noise(*np.tile(noise, (4, 1)).T)),
         {"offsets": 1},
     )
     found = each_object(evidence.weigh, [call], find_machine())[0]
 
     time, size = curve.time, len(curve.time)
-    covariance = 0.25 * np.exp(-abs(time[:, None] - time) / 9) + np.diag(0.09 + curve.error**2)
+    lag = abs(time[:, None] - time) / 9
+    covariance = 0.25 * (1 + smooth * lag) * np.exp(-lag) + np.diag(0.09 + curve.error**2)
     waves = np.cos(
         2 * np.pi * (frequency * np.outer(time, ORDER) - np.resize([0, 0.25], len(ORDER)))
     )

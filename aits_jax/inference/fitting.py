@@ -11,11 +11,12 @@ from aits_jax.inference.estimates import estimates
 from aits_jax.inference.kernel import Solution, fit_chunk
 from aits_jax.inference.result import Fit
 from aits_jax.inference.task import Data, Task, make_task
+from aits_jax.models.base import Model
 
 
 def fit(
     data: Data,
-    model: str = "iar",
+    model: str | type[Model] = "iar",
     *,
     jitter: Any = False,
     max_frequency: Any = 0.5,

@@ -66,7 +66,7 @@ class Task(NamedTuple):
 
 def make_task(
     data: Data,
-    model: str,
+    model: str | type[Model],
     fixed: dict[str, Any],
     jitter: Any,
     max_frequency: Any,
@@ -75,7 +75,7 @@ def make_task(
     tolerance: Any,
     device: DeviceLike,
 ) -> Task:
-    kind = choose("model", model, MODELS)
+    kind = model if isinstance(model, type) else choose("model", model, MODELS)
     one, survey = _curves_for(kind, data, band, tolerance)
     machine = find_machine(device)
     top = as_positive("max_frequency", max_frequency, "1/d")

@@ -37,6 +37,10 @@ def plot_fold(fold: Fold, ax: Axes | None = None) -> Axes:
     for cycle in (0, 1):
         _points(ax, fold.curve, fold.phase + cycle)
     ax.set(xlabel="phase", xlim=(0, 2))
+    low, high = np.quantile(fold.mag, [0.02, 0.98])
+    if high > low:  # a few wild points or errors would flatten the rest
+        limits = np.clip(ax.get_ylim(), 2 * low - high, 2 * high - low)
+        ax.set_ylim(*limits)
     _title(ax, fold.curve, f"period {fold.period:.7g} d")
     return ax
 

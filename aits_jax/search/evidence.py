@@ -106,7 +106,8 @@ def _whitened_products(
         log_variance += logarithm(innovations.variance).sum((0, 2))
         return belief, block.time[-1], products + gram(whitened), log_variance
 
-    belief = kalman.Belief(((jnp.zeros((lanes, size)),),), (model.variances(),))
+    belief = kalman.initial_belief(model.variances(), None, 1, jnp.zeros((lanes, 1)))
+    belief = belief._replace(means=((jnp.zeros((lanes, size)),) * 2,))
     start = belief, curve.time[0], jnp.zeros((lanes, size, size)), jnp.zeros(lanes)
     *_, products, log_variance = over_blocks(add, start, curve)
     return products.transpose(1, 2, 0), log_variance

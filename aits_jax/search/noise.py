@@ -1,41 +1,99 @@
-"""The red-noise null: an IAR process plus white noise, fitted to pooled curves."""
+"""The red-noise null: an IAR process, or a smoother one, plus white noise."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from aits_jax.compute.batching import Padded
 from aits_jax.compute.devices import Machine
+from aits_jax.compute.elementary import decay
 from aits_jax.data.survey import Survey
 from aits_jax.inference.fitting import fit
-from aits_jax.models.gaussian import IAR
+from aits_jax.models.gaussian import IAR, GaussianModel
+from aits_jax.models.kalman import Transition, Vector
 from aits_jax.models.series import rows_of
 from aits_jax.search.design import each_object, object_kernel
 from aits_jax.search.pooling import Columns, Pooled
 
 
+@dataclass(frozen=True, eq=False)
+class SmoothWalk(GaussianModel):
+    """The Matern 3/2 process: covariance sigma^2 (1 + lag / tau) exp(-lag / tau).
+
+    The state's second part is the slope times tau.
+    """
+
+    name = "smooth walk"
+
+    def variances(self) -> Vector:
+        return self.sigma**2, self.sigma**2
+
+    def transition(self, gap: Any) -> Transition:
+        x = gap * (1 / self.tau)
+        kept, lost = decay(x)
+        renewed, both, scale = lost * (2 - lost), 2 * x * kept * kept, self.sigma**2
+        # The first noise is of third order in x, so a series keeps it from cancelling.
+        series = x**3 * (4 / 3 - x * (2 - 1.6 * x))
+        noise = jnp.where(x < 0.02, series, renewed - both * (1 + x)), renewed + both * (1 - x)
+        matrix = (kept * (1 + x), kept * x), (-kept * x, kept * (1 - x))
+        return Transition(matrix, (scale * noise[0], scale * noise[1]), scale * both * x)
+
+
+@dataclass(frozen=True, eq=False)
+class EitherWalk(SmoothWalk):
+    """A `SmoothWalk` where `smooth` is one, and else an IAR, so that one kernel serves both."""
+
+    smooth: Any = 0.0
+
+    def transition(self, gap: Any) -> Transition:
+        rough = IAR.unchecked(tau=self.tau, sigma=self.sigma).transition(gap)
+        padded = Transition(((rough.matrix[0][0], 0), (0, 0)), (rough.noise[0], 0), 0)
+        return jax.tree.map(partial(jnp.where, self.smooth > 0), super().transition(gap), padded)
+
+
 class Noise(NamedTuple):
-    """`IAR`'s parameters, in its order."""
+    """`EitherWalk`'s parameters."""
 
     tau: Any
     sigma: Any
     mean: Any
     jitter: Any
+    smooth: Any = 0.0
 
-    def model(self) -> IAR:
-        return IAR.unchecked(**self._asdict())
+    def model(self) -> EitherWalk:
+        return EitherWalk.unchecked(**self._asdict())
 
 
 WHITE = Noise(1.0, 0.0, 0.0, 1.0)
+RESOLVED = 3.0  # mean gaps; a shorter tau leaves no way to tell rough from smooth
+SMOOTH_MARGIN = 2.0  # in log-likelihood
 
 
 def fit_noise(curves: Sequence[Pooled], machine: Machine) -> list[Noise]:
-    """The maximum-likelihood noise of each curve's values; white where there is no maximum."""
+    """The maximum-likelihood noise of each curve's values; white where there is no maximum.
+
+    Against an IAR, a periodic model would win on any smoother curve, by smoothness alone.
+    """
     batch = Survey.of_checked([(curve.time, curve.value, curve.error) for curve in curves])
-    rows = fit(batch, jitter=True, device=machine.device)[list(Noise._fields)].to_numpy()
-    return [Noise(*row) if np.isfinite(row).all() else WHITE for row in rows]
+    columns = [*Noise._fields[:-1], "loglik"]
+    rows = fit(batch, jitter=True, device=machine.device)[columns].to_numpy()
+    noises = [Noise(*row[:-1]) if np.isfinite(row).all() else WHITE for row in rows]
+    resolved = rows[:, 0] * batch.points.counts > RESOLVED * batch.points.spans
+    keys = np.flatnonzero(resolved & (rows[:, 1] ** 2 > 0.1 * rows[:, 3] ** 2))
+    if len(keys):
+        rivals = fit(batch[keys], SmoothWalk, jitter=True, device=machine.device)[
+            columns
+        ].to_numpy()
+        for key, row in zip(keys, rivals, strict=True):
+            if row[-1] > rows[key, -1] + SMOOTH_MARGIN:
+                noises[key] = Noise._make([*row[:-1], 1.0])
+    return noises
 
 
 def red_parts(

@@ -1,6 +1,7 @@
 """A periodogram's highest distinct peaks."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from aits_jax.spectra.tiles import Piece, Spectrum, tiled_power
 
 STRIDES = 256
 HIGHEST_HARMONIC = 40.0  # per day; faster stars are nearly sinusoidal
+SLOW_EDGES = np.r_[0, np.geomspace(30, 3000, 13)].astype(int)
 LOCAL = 1024  # grid points over which a spectrum's level is measured
 
 
@@ -84,6 +86,20 @@ def flattened(power: np.ndarray) -> np.ndarray:
     starts = np.arange(0, max(len(power) - LOCAL // 2, 1), LOCAL)
     sizes = np.diff(starts, append=len(power))
     return power * np.repeat((sizes / (np.add.reduceat(power, starts) + 1e-30)).astype("f4"), sizes)
+
+
+def slow_end(power: np.ndarray) -> np.ndarray:
+    """The first few thousand points over their running median, which can follow a steep slope."""
+    edges = [
+        *SLOW_EDGES[: np.searchsorted(SLOW_EDGES, len(power))].tolist(),
+        min(len(power), SLOW_EDGES[-1]),
+    ]
+    blocks = [(a, b) for a, b in pairwise(edges) if b > a]
+    levels = [np.sort(power[a:b])[(b - a) // 2] + 1e-30 for a, b in blocks]
+    level = np.interp(
+        np.log(np.arange(1, edges[-1] + 1)), np.log(np.mean(blocks, 1)), np.log(levels)
+    )
+    return power[: edges[-1]] * np.exp(-level)
 
 
 def harmonic_sums(power: np.ndarray, grid: Grid, harmonics: int) -> tuple[np.ndarray, Grid]:

@@ -122,11 +122,12 @@ def find_period(
     IAR plus white noise), "white", or "bootstrap" (`draws` shuffles of blocks of `block` days).
     `second` also seeks a second period, by prewhitening.
     """
-    name = (method or ("auto" if sigma_y is None and sigma_t is None else "ckp")).lower()
-    choose("method", name, {"auto": None} | METHODS)
+    name = "auto" if sigma_y is None and sigma_t is None else "ckp"
+    unit = as_survey(data).unit
+    name = choose("method", name if method is None else method, {k: k for k in ("auto", *METHODS)})
     own = {"sigma_y": sigma_y, "sigma_t": sigma_t, "harmonics": harmonics, "slot": slot}
     grid = {"min_period": min_period, "max_period": max_period, "oversample": oversample}
-    single = None if name == "auto" else find_method(name, as_survey(data).unit, **own)
+    single = None if name == "auto" else find_method(name, unit, **own)
     if single is None:
         refuse_foreign_options(name, (), own)
         if tune:
@@ -151,7 +152,7 @@ def find_period(
             )
         for row, search, ranking in zip(rows, searches, rankings, strict=True):
             answers[:, : len(ranking.frequency), row] = ranking
-            spurious[row] = spurious_cause(search.curve.time, ranking.frequency[0])
+            spurious[row] = _suspicion(search, ranking.frequency[0])
     untested = np.isnan(log_faps) & (objects.status == OK)
     objects.status[untested] = f"fewer than {FEWEST_BLOCKS} blocks to shuffle: shorten block"
 
@@ -164,6 +165,13 @@ def find_period(
     data.require(objects.status)
     options = {"method": name if single else "ckp", "device": device} | grid | own
     return Period(data, options, null, **{name: column.item() for name, column in columns.items()})
+
+
+def _suspicion(search: Search, frequency: float) -> str:
+    to_edge = min(frequency - search.lowest, search.highest - frequency) * search.curve.span
+    return spurious_cause(search.curve.time, frequency) or (
+        "range's edge" if to_edge < 0.02 else ""
+    )
 
 
 def _bootstrap_options(null: str, block: Any, draws: Any, seed: Any) -> tuple[float, int, int]:

@@ -36,8 +36,16 @@ class Pooled:
     positive throughout, and no larger than the scatter between neighbours can bear.
     """
 
-    def __init__(self, time: np.ndarray, value: np.ndarray, error: np.ndarray, band: np.ndarray):
+    def __init__(
+        self,
+        time: np.ndarray,
+        value: np.ndarray,
+        error: np.ndarray,
+        band: np.ndarray,
+        unit: float = 1.0,
+    ):
         self.time, self.value, self.error, self.band = time, value, error, band
+        self.unit = unit  # of the values, in that of a typical band
         self.span = float(time[-1] - time[0])
         self.n_bands = int(band.max()) + 1
 
@@ -49,7 +57,8 @@ class Pooled:
         together: float = TOGETHER,
     ) -> "Pooled":
         """From each band's times, values and errors. Bands within `together` days are averaged."""
-        parts = [(time, *_standardised(mag, magerr)) for time, mag, magerr in bands]
+        scaled = [(time, *_standardised(mag, magerr)) for time, mag, magerr in bands]
+        parts, unit = [each[:3] for each in scaled], float(np.median([each[3] for each in scaled]))
         band = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
         time, value, error = (np.concatenate(column) for column in zip(*parts, strict=True))
         order = np.argsort(time, kind="stable")
@@ -57,7 +66,7 @@ class Pooled:
         if len(parts) > 1:
             time, value, error, band = _by_visit(time, value, error, band, together)
         return cls(
-            time - (time[0] + time[-1]) / 2, -value if is_flux else value, error, band
+            time - (time[0] + time[-1]) / 2, -value if is_flux else value, error, band, unit
         ).levelled()
 
     def levelled(self) -> "Pooled":
@@ -68,13 +77,18 @@ class Pooled:
         # What a perfect line leaves is rounding, in which any period can be found.
         value = _without_strays(value) / spread if spread > 1e-9 else _scrambled(len(value))
         error = self.error / max(spread, 1e-9)
-        # For white noise this is 0.57 standard deviations: jitter can then make up the rest.
-        scatter = 0.6 * np.median(abs(np.diff(value))) or 0.5
+        scatter = _scatter(value)
         error = error * min(1, scatter / (np.median(error) or 1))
-        return Pooled(self.time, value, np.maximum(error, 1e-3 * scatter + 1e-6), self.band)
+        error = np.maximum(error, 1e-3 * scatter + 1e-6)
+        return Pooled(self.time, value, error, self.band, self.unit * max(spread, 1e-9))
 
     def with_values(self, value: np.ndarray) -> "Pooled":
-        return Pooled(self.time, value, self.error, self.band)
+        return Pooled(self.time, value, self.error, self.band, self.unit)
+
+    def with_relative_errors(self) -> "Pooled":
+        """With errors as large as the scatter can bear, whatever their stated size."""
+        error = self.error * _scatter(self.value) / np.median(self.error)
+        return Pooled(self.time, self.value, error, self.band, self.unit)
 
     @cached_property
     def calmed(self) -> "Pooled":
@@ -106,7 +120,7 @@ class Pooled:
         return 1 if self.n_bands == 1 else -(-self.n_bands // BANDS_AT_ONCE) * BANDS_AT_ONCE
 
 
-def _standardised(mag: np.ndarray, magerr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _standardised(mag: np.ndarray, magerr: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Scaled by the spread that the errors do not explain, so that bands share an amplitude."""
     middle = np.median(mag)
     if (mag == middle).mean() > 0.75:
@@ -115,7 +129,7 @@ def _standardised(mag: np.ndarray, magerr: np.ndarray) -> tuple[np.ndarray, np.n
     calm = _within(mag, middle, 0)
     variance = calm.var()
     spread = np.sqrt(max(variance - np.median(magerr) ** 2, variance / 2))
-    return (mag - calm.mean()) / spread, magerr / spread
+    return (mag - calm.mean()) / spread, magerr / spread, spread
 
 
 def _by_visit(
@@ -137,6 +151,11 @@ def _by_visit(
         habit = np.bincount(band, np.minimum(strayed, 1)) / np.bincount(band)
         weight = 1 / (variance + (habit[band] + strayed) / 2)
     return time[firsts], sums[0] / total, np.sqrt(sums[1]) / total, band[firsts]
+
+
+def _scatter(value: np.ndarray) -> float:
+    """For white noise, 0.57 standard deviations: a fit's jitter can then make up the rest."""
+    return float(0.6 * np.median(abs(np.diff(value))) or 0.5)
 
 
 def _scrambled(size: int) -> np.ndarray:

@@ -67,4 +67,7 @@ def rank(search: Search, folds: Folds) -> Ranking:
     fits = np.where(credible, variance, np.inf).argmin(1)
     errors, (best, multiple) = np.full(len(fits), np.nan), divmod(fits[0], len(MULTIPLES))
     errors[0] = frequency_error(curve, folds, best) / MULTIPLES[multiple]
-    return Ranking(frequency[fits], errors, np.clip(1 - variance[fits], 0, 1), total[answers])
+    # The robust variance would count the points that it distrusts as explained.
+    left = (folds.variance * folds.sums[:, 4])[fits // len(MULTIPLES)]
+    power = np.maximum(1 - left / np.sum((curve.value / curve.relative_error) ** 2), 0)
+    return Ranking(frequency[fits], errors, power, total[answers])

@@ -14,7 +14,7 @@ from aits_jax.compute.devices import Machine
 from aits_jax.search.design import HARMONICS, each_object
 from aits_jax.search.evidence import Evidence, weigh
 from aits_jax.search.noise import WHITE, Noise, fit_noise, red_parts
-from aits_jax.search.peaks import flattened, harmonic_sums, spectra
+from aits_jax.search.peaks import flattened, harmonic_sums, slow_end, spectra
 from aits_jax.search.pooling import Pooled
 from aits_jax.search.scope import Search
 from aits_jax.spectra.grid import Grid
@@ -22,9 +22,11 @@ from aits_jax.spectra.harmonics import design_matrix
 from aits_jax.spectra.sums import Sums
 from aits_jax.spectra.tiles import Spectrum
 
-TRIALS = 3  # frequencies weighed together
+TRIALS = 4  # frequencies weighed together
 SUMMED_HARMONICS = 6
 LOG_FACTOR_AT_ONE_ALARM = -5.0
+FEWEST_CYCLES = 1.9  # in the span; what has not repeated cannot be shown to be periodic
+NO_EVIDENCE = -15.0
 
 
 class Trials(NamedTuple):
@@ -50,7 +52,7 @@ def null_noise(searches: Sequence[Search], machine: Machine) -> list[Noise]:
 def whitened_peaks(
     searches: Sequence[Search], noises: Sequence[Noise], machine: Machine
 ) -> list[np.ndarray]:
-    """Where a sinusoid, and where a sharper shape, stands out most from each curve's noise."""
+    """Where a sinusoid, a sharper shape and a slow signal stand out most from the noise."""
     curves = [search.curve.calmed for search in searches]
     reds = red_parts(curves, noises, machine)
 
@@ -66,6 +68,7 @@ def whitened_peaks(
         peaks = [
             _likeliest(search, level, grid),
             _likeliest(search, *summed),
+            search.peaks(slow_end(power), grid, 1),
             np.array([search.lowest]),
         ]
         found[key] = np.hstack(peaks)[: TRIALS - 1]
@@ -104,7 +107,11 @@ def against_red_noise(
     return [
         Trials(
             f,
-            _log_factor(searches[key], lanes[key], first[key], second[key])[: len(f)],
+            np.where(
+                f * searches[key].curve.span < FEWEST_CYCLES,
+                NO_EVIDENCE,
+                _log_factor(searches[key], lanes[key], first[key], second[key])[: len(f)],
+            ),
             second[key].width,
             residuals[key],
             noises[key],
@@ -148,9 +155,8 @@ def _weigh(
 def _log_factor(search: Search, frequency: np.ndarray, *found: Evidence) -> np.ndarray:
     """Each hypothesis gets the noise model that suits it best."""
     signal = np.fmax.reduce([each.signal for each in found])
-    return (
-        signal - np.fmax.reduce([each.noise for each in found], None) + search.log_prior(frequency)
-    )
+    noise = np.fmax.reduce([each.noise for each in found], None)
+    return signal - noise + search.log_prior(frequency)
 
 
 def less_signal(curve: Pooled, frequency: float, coefficients: np.ndarray) -> Pooled:
