@@ -35,6 +35,13 @@ _EXPORTS = {
     "inference.diagnostics": ["ciar_test", "misspecification_test", "permutation_test"],
     "inference.monte_carlo": ["HypothesisTest"],
     "search.variability": ["Variability", "variability"],
+    "classification.cleaning": ["clean"],
+    "classification.apertures": ["ApertureSelector", "choose_aperture"],
+    "classification.features": ["features"],
+    "classification.classify": ["Classification", "classify"],
+    "classification.stored": ["Classifier", "read_classifier"],
+    "classification.estimators": ["FeatureExtractor", "RRLyraeClassifier"],
+    "classification.training": ["Training", "train"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 # A star import must work without the extras.
@@ -45,6 +52,18 @@ if TYPE_CHECKING:
     from aits_jax.bayes.posterior import Posterior as Posterior
     from aits_jax.bayes.posterior import read_posterior as read_posterior
     from aits_jax.bayes.sampling import sample_posterior as sample_posterior
+    from aits_jax.classification.apertures import ApertureSelector as ApertureSelector
+    from aits_jax.classification.apertures import choose_aperture as choose_aperture
+    from aits_jax.classification.classify import Classification as Classification
+    from aits_jax.classification.classify import classify as classify
+    from aits_jax.classification.cleaning import clean as clean
+    from aits_jax.classification.estimators import FeatureExtractor as FeatureExtractor
+    from aits_jax.classification.estimators import RRLyraeClassifier as RRLyraeClassifier
+    from aits_jax.classification.features import features as features
+    from aits_jax.classification.stored import Classifier as Classifier
+    from aits_jax.classification.stored import read_classifier as read_classifier
+    from aits_jax.classification.training import Training as Training
+    from aits_jax.classification.training import train as train
     from aits_jax.compute.precision import float64 as float64
     from aits_jax.data.cadence import mixture_times as mixture_times
     from aits_jax.data.cadence import seasonal_times as seasonal_times

@@ -10,6 +10,7 @@ import aits_jax as aits
 FACTORS = np.r_[2:7, 1 / np.arange(2, 7)]
 # One object in this many, by position, is kept out of all training and tuning.
 HELD_OUT_EVERY = {"crts_south": 4, "ogle4_lmc_cep": 2, "agn_burke21": 2, "mc_qso_be": 2}
+HELD_OUT_EVERY |= {"vvv_huijse": 2, "vvv_dekany_folded": 4}
 
 
 def catalogue(data, name, held_out, labels=None, band=None, most=None):

@@ -8,9 +8,10 @@ import aits_jax as aits
 from validation import signals
 from validation.catalogues import catalogue
 from validation.signals import log_uniform
+from validation.stars import ks_stars
 
 SIMULATED = {"any": 15000, "star": 8000}
-DOUBLE_MODE = 1500
+DOUBLE_MODE, INFRARED = 1500, 2500
 FEWEST_CYCLES = 5  # in which a simulated signal must be seen near each of its extremes
 
 
@@ -63,6 +64,8 @@ def training_examples(data, seed=0):
         yield double_mode(
             rng, cadences[-rng.integers(1000)] if real else signals.invented_cadence(rng)
         )
+    for star in ks_stars(data, rng, INFRARED, mix=[0.5, 0.07, 0.08, 0, 0.35, 0, 0, 0]):
+        yield Example("Ks", rng.integers(10**6), [star.curve], (star.period,), 0.02)
 
 
 def double_mode(rng, time):

@@ -34,6 +34,11 @@ Column = Annotated[
     ),
 ]
 Device = Annotated[str | None, typer.Option(help="cpu, gpu or gpu:N. [default: JAX's own]")]
+Band = Annotated[str | None, typer.Option(help="Use only this band.")]
+Cuts = Annotated[bool, typer.Option("--cuts", help="Reject the stars that the thesis would.")]
+FeatureSet = Annotated[
+    str, typer.Option(help="thesis, thesis12, shape or all; or features' names, with commas.")
+]
 Held = Annotated[float | None, typer.Option(help="Hold this parameter fixed.")]
 
 
@@ -182,6 +187,87 @@ def period(
     options |= grid | {"second": second, "tune": tune, "harmonics": harmonics, "slot": slot}
     options |= {"device": device}
     run_verb("find_period", options, inputs, column or [], output, overwrite)
+
+
+@app.command()
+def features(
+    inputs: Inputs,
+    set: FeatureSet = "all",
+    output: Output = None,
+    overwrite: Overwrite = False,
+    cuts: Cuts = False,
+    band: Band = None,
+    column: Column = None,
+    device: Device = None,
+) -> None:
+    """Compute the classifier's features: a row per object."""
+    from aits_jax.cli.tables import run_verb
+
+    options = {"set": set, "cuts": cuts, "band": band, "device": device}
+    run_verb("features", options, inputs, column or [], output, overwrite)
+
+
+@app.command()
+def classify(
+    inputs: Inputs,
+    model: Annotated[
+        Path | None, typer.Option(help="From aits train. [default: a shipped one]")
+    ] = None,
+    passband: Annotated[
+        str | None, typer.Option(help="optical or ks. [default: from the band's name]")
+    ] = None,
+    output: Output = None,
+    overwrite: Overwrite = False,
+    cuts: Cuts = False,
+    band: Band = None,
+    column: Column = None,
+    device: Device = None,
+) -> None:
+    """Give each object an RRab score and a class."""
+    from aits_jax.cli.tables import run_verb
+
+    options = {"model": model and str(model), "passband": passband, "cuts": cuts or None}
+    run_verb(
+        "classify",
+        options | {"band": band, "device": device},
+        inputs,
+        column or [],
+        output,
+        overwrite,
+    )
+
+
+@app.command()
+def train(
+    inputs: Inputs,
+    labels: Annotated[Path, typer.Option(help="A table with columns id and label.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The model (.npz); its plots go beside it.")
+    ],
+    overwrite: Overwrite = False,
+    set: FeatureSet = "shape",
+    family: Annotated[
+        str,
+        typer.Option(
+            help="logistic, lasso, cart, forest, boosting, adaboost, svm, neural, deep or "
+            "networks. Several, with commas, or all: the best is kept."
+        ),
+    ] = "adaboost",
+    positive: Annotated[str, typer.Option(help="The label to score.")] = "RRab",
+    select: Annotated[int | None, typer.Option(help="Keep this many features, by rank.")] = None,
+    folds: Annotated[int, typer.Option(help="Of the cross-validation.")] = 5,
+    seed: int = 0,
+    cuts: Cuts = False,
+    band: Band = None,
+    column: Column = None,
+    device: Device = None,
+) -> None:
+    """Train and cross-validate a classifier on labelled curves."""
+    from aits_jax.cli.training import run_training
+
+    options = {"set": set, "family": family, "positive": positive, "select": select, "folds": folds}
+    options |= {"seed": seed, "cuts": cuts, "band": band, "device": device}
+    run_training(options, inputs, labels, column or [], output, overwrite)
 
 
 def main() -> None:

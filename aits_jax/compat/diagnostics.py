@@ -14,9 +14,8 @@ from aits_jax.compat.searches import brent_search, global_search
 from aits_jax.compat.stream import STREAM
 from aits_jax.compute.batching import Padded
 from aits_jax.models.gaussian import CIAR
-from aits_jax.spectra.harmonics import detrended, residuals_at
+from aits_jax.spectra.harmonics import WRONG_FREQUENCIES, detrended, residuals_at
 
-WRONG_FREQUENCIES = 1 + 0.025 * np.r_[-19:0, 1:20]
 HARMONICS = 4
 FEW_LANES, MANY_LANES = 40, 104  # series fitted in one call
 

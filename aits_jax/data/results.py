@@ -21,7 +21,7 @@ from aits_jax.errors import InputError
 
 FORMAT_VERSION = 1
 SUFFIXES = (".parquet", ".csv", ".ecsv", ".fits")
-TEXT_COLUMNS = ("band", "status", "bound", "file", "spurious", "null")
+TEXT_COLUMNS = ("band", "status", "bound", "file", "spurious", "null", "label", "model")
 # A spreadsheet runs a cell that starts like this. In CSV it gets a leading apostrophe.
 FORMULA = r"'*[=+\-@\t\r]"
 

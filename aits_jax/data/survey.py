@@ -126,9 +126,13 @@ class Survey:
         )
         return survey
 
-    def with_points(self, points: Points) -> "Survey":
-        """The same objects, bands and unit around other checked points."""
-        return self._of(points, self._ids, self._bands, self.photometry)
+    def with_points(self, points: Points, photometry: Photometry | None = None) -> "Survey":
+        """The same objects and bands around other checked points, by default in the same unit."""
+        return self._of(points, self._ids, self._bands, photometry or self.photometry)
+
+    def numbered(self) -> "Survey":
+        """Each curve as an object of its own, with its position for an id."""
+        return self._of(self.points, pa.array(np.arange(len(self))), self._bands, self.photometry)
 
     def with_curves(self, points: Points, curves: np.ndarray, band: str) -> "Survey":
         """Other checked points, under the ids of these `curves` and one name of a band."""

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 RANK_TOLERANCE = 1e-9
 LARGEST_CONDITION = 1e7  # of normal equations that are solved as they stand
 POINTS_AT_ONCE = 2**16
+# The thesis compares the residuals at a frequency with those at these multiples of it.
+WRONG_FREQUENCIES = 1 + 0.025 * np.r_[-19:0, 1:20]
 
 
 def design_matrix(elapsed: np.ndarray, frequency: Any, harmonics: int) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Cleaning, features and the RR Lyrae classifier."""

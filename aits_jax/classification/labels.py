@@ -1,0 +1,71 @@
+"""A table of labels, matched to a survey's curves by id."""
+
+import csv
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from aits_jax.data.columns import USUAL_NAMES, simplify
+from aits_jax.data.labels import as_labels
+from aits_jax.data.reading import FITS, PARQUET, read_astropy
+from aits_jax.data.survey import Survey
+from aits_jax.errors import InputError
+
+NAMES = {"id": USUAL_NAMES["id"].split(), "label": ["label", "class", "type", "vartype"]}
+
+
+def labels_for(survey: Survey, labels: Any, positive: str) -> pd.Series:
+    """Each curve's label as text, or missing. Spellings that differ only in case are one label."""
+    if isinstance(labels, Mapping | pd.Series):
+        labels = pd.Series(labels).rename_axis("id").reset_index(name="label")
+    table = labels if isinstance(labels, pd.DataFrame) else _read(Path(labels).expanduser())
+    if table.index.name is not None and table.index.name not in table:
+        table = table.reset_index()
+    simple, columns = {simplify(name): name for name in table}, {}
+    for role, usual in NAMES.items():
+        found = [simple[name] for name in usual if name in simple]
+        if not found:
+            raise InputError(
+                f"the labels need a column {role!r}; they have {', '.join(map(str, table))}"
+            )
+        columns[role] = _text(as_labels(role, table[found[0]]).to_pylist())
+    known = pd.DataFrame(columns).dropna()
+    spelling = {label.lower(): label for label in known.label[::-1]} | {positive.lower(): positive}
+    known = known.assign(label=[spelling[label.lower()] for label in known.label]).drop_duplicates()
+    for star in known.id[known.id.duplicated()][:1]:
+        raise InputError(
+            f"star {star} has several labels: {', '.join(known.label[known.id == star])}"
+        )
+    matched = _text(survey.ids.tolist()).map(known.set_index("id").label)
+    if matched.isna().all():
+        raise InputError(
+            f"no id of the labels (such as {known.id[:3].tolist()}) is an id of the curves "
+            f"(such as {survey.ids[:3].tolist()})"
+        )
+    return matched
+
+
+def _text(values: list[Any]) -> pd.Series:
+    return pd.Series([None if pd.isna(v) else str(v).strip() or None for v in values], dtype=object)
+
+
+def _read(path: Path) -> pd.DataFrame:
+    if not path.is_file():
+        raise InputError(f"found no file {path}")
+    try:
+        if path.suffix.lower() in PARQUET:
+            return pd.read_parquet(path)
+        if path.suffix.lower() in (".ecsv", *FITS):
+            table = read_astropy(path)
+            table.convert_bytestring_to_unicode()
+            return table.to_pandas()
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        rows = [line for line in lines if line.strip(" \t,;") and not line.lstrip().startswith("#")]
+        separator = next((mark for mark in ",;\t|" if rows and mark in rows[0]), r"\s+")
+        options = {"sep": separator, "dtype": str, "keep_default_na": False, "index_col": False}
+        return pd.read_csv(io.StringIO("\n".join(rows)), **options)
+    except (ValueError, OSError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
