@@ -142,7 +142,7 @@ def methods(data, most, figure):
     for name in [*OURS, *PEERS]:
         if name in OURS:
             search = partial(aits.find_period, min_period=MIN_PERIOD, **OURS[name])
-            search(survey)
+            search(survey[:: 12 if "string" in name else 1])  # compiles
             start, table = perf_counter(), search(survey)
             frequency, score = table.frequency, -table.log10_fap
         else:
@@ -198,7 +198,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="folder of catalogues")
     parser.add_argument("-o", "--output", default="roc.png")
-    parser.add_argument("--stars", type=int, default=50, help="of each kind, for every method")
+    parser.add_argument("--stars", type=int, default=25, help="of each kind, for every method")
     parser.add_argument("--only", choices=["targets", "methods", "speed"])
     given = parser.parse_args()
     if given.only != "targets":
