@@ -145,6 +145,7 @@ def test_labels_as_people_save_them(tmp_path):
     for text in (
         "\ufeffid,label\r\n007, rrab\r\n\r\n7,EW\r\nx,\r\n",
         "# mine\nName  Type\n007 RRAB\n7 EW\n7 ew\n",
+        "# id label\n007 RRab\n7.0 EW\n",
     ):
         path.write_text(text, encoding="utf-8")
         assert labels_for(survey, path, "RRab").fillna("").tolist() == ["RRab", "EW", ""]
@@ -211,6 +212,17 @@ def test_the_shipped_models():
     assert set(table.model) == {"optical"}
     assert aits.classify(curves["RRab"]).rrab_score == pytest.approx(table.rrab_score[0])
     assert aits.classify(aits.Survey.from_curves([])).dtypes.equals(table.dtypes)
+
+
+def test_a_survey_may_mix_fluxes_and_magnitudes():
+    curve = star()
+    flux = 5 * 10 ** (-0.4 * (curve.mag - 15))
+    both = aits.Survey.from_curves(
+        [curve, aits.LightCurve(curve.time, flux, flux * curve.magerr, is_flux=True)]
+    )
+    assert [each.photometry.is_flux for each in both[::-1]] == [True, False]
+    table = aits.classify(both)
+    assert table.rrab_score[1] == pytest.approx(table.rrab_score[0], abs=1e-4)
 
 
 def test_the_band_picks_the_model():

@@ -240,6 +240,10 @@ def test_cleaning_drops_wild_errors_and_outliers():
     assert cleaned.n_dropped <= 3
 
 
+def test_cleaning_spares_a_sharp_peak():
+    assert max(aits.clean(star(seed, 55, 0.01)).n_dropped for seed in range(8)) <= 3
+
+
 def test_each_cut_names_its_reason():
     def sine(x):
         return np.sin(2 * np.pi * x)

@@ -102,7 +102,7 @@ def test_slotted_functions():
 
 def test_information_potential_contrast():
     time, mag, _ = by_time(star())
-    frequencies, size, expected = np.array([1.7, 0.85, 0.3]), 7, []
+    frequencies, size, expected = np.array([1.7, 0.85, 0.3]), 19, []
 
     def potential(values):
         return stats.norm.pdf(values[:, None] - values, scale=0.3).mean()
@@ -113,7 +113,7 @@ def test_information_potential_contrast():
     for frequency in frequencies:
         fold = mag[np.argsort(time * frequency % 1)]
         smooth = np.array([around(fold, k, size // 2).mean() for k in range(len(fold))])
-        near = [around(smooth, k, 2 * size) for k in range(len(fold))]
+        near = [around(smooth, k, size) for k in range(len(fold))]
         extrema = [k for k, each in enumerate(near) if smooth[k] in (each.min(), each.max())]
         bins = [potential(around(fold, k, size // 2)) for k in extrema]
         expected.append(np.mean((np.array(bins) - potential(mag)) ** 2))

@@ -31,7 +31,7 @@ CESIUM = (
     "freq_model_max_delta_mags freq_model_min_delta_mags freq_model_phi1_phi2 freq1_freq "
     "freq2_freq freq3_freq freq1_amplitude1 freq2_amplitude1 freq3_amplitude1 freq1_rel_phase2"
 )
-FEETS = "Skew Std SmallKurtosis MaxSlope Amplitude Gskew Freq1_harmonics_amplitude_0"
+FEETS = "Skew Std SmallKurtosis Amplitude Gskew Freq1_harmonics_amplitude_0"
 
 
 def show(name, flagged):

@@ -121,14 +121,29 @@ def confusers(data, rng, noise=3000, copies=10):
     for _ in range(noise):
         real = stars[rng.integers(len(stars))].curve[0]
         time = real if rng.random() < 0.4 else signals.invented_cadence(rng)
-        curve, size = signals.noise_survey(rng, [time], rng.random() < 0.6)[0], log_uniform(rng, 0.03, 1.2)
-        yield Star(NONE, f"noise {rng.random()}", (time, 15 + size * curve.mag, size * curve.magerr), np.nan)
+        curve, size = (
+            signals.noise_survey(rng, [time], rng.random() < 0.6)[0],
+            log_uniform(rng, 0.03, 1.2),
+        )
+        yield Star(
+            NONE,
+            f"noise {rng.random()}",
+            (time, 15 + size * curve.mag, size * curve.magerr),
+            np.nan,
+        )
     for star in stars:
         for _ in range(copies * (star.origin.startswith("ogle") and star.period < 1.3)):
             kept = np.sort(rng.permutation(len(star.curve[0]))[: int(log_uniform(rng, 60, 300))])
             time, mag, magerr = (column[kept] for column in star.curve)
-            louder, error = 15 + (mag - mag.mean()) * rng.uniform(0.9, 1.6), log_uniform(rng, 0.005, 0.06)
-            curve = time * rng.uniform(0.85, 1.15), rng.normal(louder, error), np.hypot(magerr, error)
+            louder, error = (
+                15 + (mag - mag.mean()) * rng.uniform(0.9, 1.6),
+                log_uniform(rng, 0.005, 0.06),
+            )
+            curve = (
+                time * rng.uniform(0.85, 1.15),
+                rng.normal(louder, error),
+                np.hypot(magerr, error),
+            )
             yield star._replace(curve=curve)
 
 

@@ -4,9 +4,11 @@ python -m validation.train_classifiers ../shared/data
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from sklearn.metrics import precision_recall_fscore_support
 
 import aits_jax as aits
 from aits_jax.classification.classify import SHIPPED
@@ -14,6 +16,7 @@ from aits_jax.classification.features import SETS
 from validation.stars import as_survey, confusers, ks_stars, optical_stars
 
 BOOSTING = {"max_depth": 5, "learning_rate": 0.05, "n_estimators": 300}
+KS_BINARIES_FLAGGED = 0.004
 KS_CURVES = 12_000
 # Binaries and noise far outnumber RR Lyrae in the bulge, so there are more of them.
 KS_EXTRA, KS_EXTRA_MIX = 4000, [0, 0, 0, 0, 0.7, 0, 0, 0.3]
@@ -34,9 +37,25 @@ def training_table(stars):
     return table[table.status == "ok"]
 
 
-def trained(table):
+def trained(table, passband):
     estimator = aits.RRLyraeClassifier("boosting", parameters=BOOSTING)
-    return estimator.fit(table[list(SETS["shape"])], table.label, groups=table.origin).classifier_
+    classifier = estimator.fit(
+        table[list(SETS["shape"])], table.label, groups=table.origin
+    ).classifier_
+    if passband == "optical":
+        return classifier
+    # In Ks half a contact binary's orbit looks like an RRab, and the best F1 admits too many.
+    threshold = np.quantile(
+        estimator.scores_[table.label == "eclipsing binary"], 1 - KS_BINARIES_FLAGGED
+    )
+    truth, called = table.label == "RRab", estimator.scores_ > threshold
+    at_threshold = precision_recall_fscore_support(truth, called, average="binary")
+    metrics = estimator.metrics_ | dict(
+        zip(("precision", "recall", "f1"), at_threshold, strict=False)
+    )
+    return replace(
+        classifier, about=classifier.about | {"threshold": float(threshold), "metrics": metrics}
+    )
 
 
 def main():
@@ -45,7 +64,7 @@ def main():
     data = parser.parse_args().data
     for passband, path in SHIPPED.items():
         table = training_table(training_stars(data, passband))
-        classifier = trained(table)
+        classifier = trained(table, passband)
         classifier.save(path, overwrite=True)
         print(f"{passband}, {len(table)} curves: {classifier}")
 

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 SHIPPED = {name: Path(__file__).with_name("shipped") / f"{name}.npz" for name in ("optical", "ks")}
 # Whole words of a band's name. "Kp" is Kepler's, and "Hp" Hipparcos'.
 KS = re.compile(r"(?<![a-z])k(s|short)?(mag)?(?![a-z])", re.IGNORECASE)
-OTHER_INFRARED = re.compile(r"(?<![a-z])([jh](mag)?|w[1-4]|irac\d?)(?![a-z])", re.IGNORECASE)
+OTHER_INFRARED = re.compile(
+    r"(?<![a-z])([jh](mag)?|(w|i|ch)[1-4]|irac\d?|\d\.\d|f1[1-6]\dw)(?![a-z])", re.IGNORECASE
+)
 NO_MODEL = "no shipped model is for this band: choose one with passband"
 
 

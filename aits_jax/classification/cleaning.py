@@ -105,10 +105,7 @@ def clean_points(survey: Survey, cuts: bool, machine: Machine) -> tuple[Points, 
                 status[index] = "fewer than 4 distinct phases"
             else:
                 folds[index] = Folded(frequency, power, phase, fold_spline(phase, mag))
-                residual = mag - folds[index].smooth()
-                near = abs(residual - np.median(residual)) <= CLIP_SIGMAS * SIGMA_PER_MAD * mad(
-                    residual
-                )
+                near = _near(mag - folds[index].smooth(), phase)
                 enough = near.sum() >= FEWEST_POINTS and np.ptp(mag[near]) * np.ptp(time[near]) > 0
                 if attempt < ROUNDS and enough and not near.all():
                     masks[index][masks[index]] = near
@@ -118,6 +115,18 @@ def clean_points(survey: Survey, cuts: bool, machine: Machine) -> tuple[Points, 
     for index in np.flatnonzero(status == OK).tolist() if cuts else ():
         status[index] = _verdict(points.curve(index)[1], folds[index])
     return replace(points, status=status), {k: fold for k, fold in folds.items() if status[k] == OK}
+
+
+def _near(residual: np.ndarray, phase: np.ndarray) -> np.ndarray:
+    """False for an outlier: far from the spline, and also from both its neighbours in phase.
+
+    Without that second test, each round would eat further into a peak too sharp for the spline.
+    """
+    limit, order = CLIP_SIGMAS * SIGMA_PER_MAD * mad(residual), np.argsort(phase)
+    step = abs(np.diff(residual[order], append=residual[order[0]]))
+    near = abs(residual - np.median(residual)) <= limit
+    near[order] |= np.minimum(step, np.roll(step, 1)) <= limit
+    return near
 
 
 def _verdict(mag: np.ndarray, fold: Folded) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from aits_jax.data.reading import FITS, PARQUET, read_astropy
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
 
+WHOLE = re.compile(r"^(\d{1,15})\.0$")  # one blank makes pandas save a column's integers so
 NAMES = {"id": USUAL_NAMES["id"].split(), "label": ["label", "class", "type", "vartype"]}
 
 
@@ -49,7 +51,15 @@ def labels_for(survey: Survey, labels: Any, positive: str) -> pd.Series:
 
 
 def _text(values: list[Any]) -> pd.Series:
-    return pd.Series([None if pd.isna(v) else str(v).strip() or None for v in values], dtype=object)
+    return pd.Series(
+        [None if pd.isna(v) else WHOLE.sub(r"\1", str(v).strip()) or None for v in values],
+        dtype=object,
+    )
+
+
+def _names_columns(line: str) -> bool:
+    words = {simplify(word) for word in re.split(r"[\s,;|]+", line)}
+    return all(words.intersection(usual) for usual in NAMES.values())
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -64,6 +74,9 @@ def _read(path: Path) -> pd.DataFrame:
             return table.to_pandas()
         lines = path.read_text(encoding="utf-8-sig").splitlines()
         rows = [line for line in lines if line.strip(" \t,;") and not line.lstrip().startswith("#")]
+        commented = [line.lstrip("# ") for line in lines if line.startswith("#")]
+        headers = [line for line in rows[:1] + commented[::-1] if _names_columns(line)]
+        rows = rows if headers[:1] in ([], rows[:1]) else [headers[0], *rows]
         separator = next((mark for mark in ",;\t|" if rows and mark in rows[0]), r"\s+")
         options = {"sep": separator, "dtype": str, "keep_default_na": False, "index_col": False}
         return pd.read_csv(io.StringIO("\n".join(rows)), **options)

@@ -20,7 +20,6 @@ from aits_jax.errors import InputError
 ROWS_BESIDE_A_FILE = 10
 SHOWN = (
     "id band n_used n_dropped label rrab_score is_rrab model "
-    "f1 P1 A11 phi12 R1 log_period log_amplitude explained "
     "n_paired tau tau_err tau_lo tau_hi tau_rest phi sigma mean sigma_2 "
     "mean_2 mu nu rho jitter jitter_2 period period_err frequency fap periodic spurious period_2 "
     "second_period multiperiodic loglik bound r_hat ess_bulk status"
@@ -44,7 +43,7 @@ def run_verb(
     table.attrs = {"verb": verb, "options": options, "units": units}
     if output is not None:
         write_results(table, output, overwrite=overwrite)
-    print(_readable(table if output is None else table.head(ROWS_BESIDE_A_FILE)))
+    print(_readable(table if output is None else table.head(ROWS_BESIDE_A_FILE), verb))
     tally = "; ".join(f"{n} {status}" for status, n in table.status.value_counts().items())
     print(
         f"{len(table)} row{'s' * (len(table) != 1)}"
@@ -86,9 +85,11 @@ def _column_choice(text: str) -> tuple[str, str | None]:
     return role, name or None
 
 
-def _readable(table: pd.DataFrame) -> str:
+def _readable(table: pd.DataFrame, verb: str) -> str:
     """The main columns; the file has them all."""
-    shown = table[[name for name in SHOWN.split() if name in table]]
+    shown = (
+        table if verb == "features" else table[[name for name in SHOWN.split() if name in table]]
+    )
     formats = {
         "period": "{:.8g}",
         "loglik": "{:.2f}",

@@ -28,6 +28,7 @@ class Survey:
 
     points: Points
     photometry: Photometry
+    fluxes: np.ndarray  # whether each curve is one, since files can differ
     _ids: pa.Array
     _bands: pa.Array
 
@@ -53,6 +54,7 @@ class Survey:
             counts, order = _counts_from(offsets), None
         self.points = clean(time, mag, magerr, good, counts, order)
         self._ids, self._bands, self.photometry = ids, bands, Photometry.of(mag, is_flux)
+        self.fluxes = np.full(len(self), self.photometry.is_flux)
         flag(self.points.status, ids.is_null().to_numpy(zero_copy_only=False), "missing id")
 
     @classmethod
@@ -111,11 +113,19 @@ class Survey:
             scale = np.repeat(scales, [len(part.points.mag) for part in parts])
             points = replace(points, mag=points.mag * scale, magerr=points.magerr * scale)
         photometry = Photometry(unit, all(part.photometry.is_flux for part in parts))
-        return cls._of(points, as_labels("id", ids), pa.array(bands, pa.large_string()), photometry)
+        fluxes = np.hstack([getattr(part, "fluxes", part.photometry.is_flux) for part in parts])
+        return cls._of(
+            points, as_labels("id", ids), pa.array(bands, pa.large_string()), photometry, fluxes
+        )
 
     @classmethod
     def _of(
-        cls, points: Points, ids: pa.Array, bands: pa.Array, photometry: Photometry
+        cls,
+        points: Points,
+        ids: pa.Array,
+        bands: pa.Array,
+        photometry: Photometry,
+        fluxes: Any = None,
     ) -> "Survey":
         survey = object.__new__(cls)
         survey.points, survey._ids, survey._bands, survey.photometry = (
@@ -124,15 +134,24 @@ class Survey:
             bands,
             photometry,
         )
+        survey.fluxes = np.full(len(points), photometry.is_flux) if fluxes is None else fluxes
         return survey
 
     def with_points(self, points: Points, photometry: Photometry | None = None) -> "Survey":
         """The same objects and bands around other checked points, by default in the same unit."""
-        return self._of(points, self._ids, self._bands, photometry or self.photometry)
+        return self._of(
+            points,
+            self._ids,
+            self._bands,
+            photometry or self.photometry,
+            None if photometry else self.fluxes,
+        )
 
     def numbered(self) -> "Survey":
         """Each curve as an object of its own, with its position for an id."""
-        return self._of(self.points, pa.array(np.arange(len(self))), self._bands, self.photometry)
+        return self._of(
+            self.points, pa.array(np.arange(len(self))), self._bands, self.photometry, self.fluxes
+        )
 
     def with_curves(self, points: Points, curves: np.ndarray, band: str) -> "Survey":
         """Other checked points, under the ids of these `curves` and one name of a band."""
@@ -227,13 +246,15 @@ class Survey:
             position = range(len(self))[index]
             labels = self._ids[position].as_py(), self._bands[position].as_py() or None
             return LightCurve.from_points(
-                self.points.take(np.array([position])), *labels, self.photometry
+                self.points.take(np.array([position])),
+                *labels,
+                self.photometry._replace(is_flux=bool(self.fluxes[position])),
             )
         if isinstance(index, str):
             raise InputError(f"index a Survey by position, or use survey.select(id={index!r})")
         curves = np.arange(len(self))[index]
         labels = self._ids.take(curves), self._bands.take(curves)
-        return self._of(self.points.take(curves), *labels, self.photometry)
+        return self._of(self.points.take(curves), *labels, self.photometry, self.fluxes[curves])
 
     def __iter__(self) -> Iterator[LightCurve]:
         return (self[index] for index in range(len(self)))

@@ -73,11 +73,12 @@ class Objects:
         return self._members[self._bounds[row] : self._bounds[row + 1]]
 
     def search(self, row: int) -> Search:
-        bands = map(self.survey.points.curve, self._curves(row))
+        bands = []
+        for index in self._curves(row):
+            time, mag, magerr = self.survey.points.curve(index)
+            bands.append((time, -mag if self.survey.fluxes[index] else mag, magerr))
         periods = self.periods.covering(row)
-        curve = Pooled.of(
-            bands, self.survey.photometry.is_flux, min(TOGETHER, periods.shortest / 5)
-        )
+        curve = Pooled.of(bands, min(TOGETHER, periods.shortest / 5))
         return Search.on(curve, periods.grid(self.spans[row]), periods.shortest)
 
     def batches(self, progress: Progress) -> Iterator[tuple[np.ndarray, list[Search]]]:

@@ -53,7 +53,6 @@ class Pooled:
     def of(
         cls,
         bands: Iterable[Sequence[np.ndarray]],
-        is_flux: bool = False,
         together: float = TOGETHER,
     ) -> "Pooled":
         """From each band's times, values and errors. Bands within `together` days are averaged."""
@@ -65,9 +64,7 @@ class Pooled:
         time, value, error, band = (column[order] for column in (time, value, error, band))
         if len(parts) > 1:
             time, value, error, band = _by_visit(time, value, error, band, together)
-        return cls(
-            time - (time[0] + time[-1]) / 2, -value if is_flux else value, error, band, unit
-        ).levelled()
+        return cls(time - (time[0] + time[-1]) / 2, value, error, band, unit).levelled()
 
     def levelled(self) -> "Pooled":
         """Without a line, and of unit spread again."""

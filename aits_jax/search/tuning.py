@@ -3,7 +3,7 @@
     Q = mean over bins of (IP of the bin - IP of all points)^2
 
 IP is the mean Gaussian kernel over pairs of values. Each bin holds the points around an extremum of
-the smoothed fold.
+the smoothed fold: a point that is the most extreme within one bin to either side.
 """
 
 import numpy as np
@@ -12,8 +12,7 @@ from aits_jax.spectra.ckp_sums import BUMP_SPACING
 
 CANDIDATES = 10
 OFFSETS = np.linspace(-0.3, 0.3, 13)  # around each candidate, in units of 1 / span
-BIN_SHARE = 1 / 12  # of the points: in a bin, and in the moving average
-REACH = 2  # an extremum is the most extreme within this many bins to either side
+BIN_SHARE = 1 / 4  # of the points: in a bin, and in the moving average
 
 
 def potential_contrast(
@@ -33,7 +32,7 @@ def potential_contrast(
         order = np.argsort(np.outer(frequency[start : start + rows], time) % 1)
         smooth = uniform_filter1d(value[order], size, mode="wrap")
         top, bottom = (
-            extreme(smooth, 2 * REACH * size + 1, mode="wrap")
+            extreme(smooth, 2 * size + 1, mode="wrap")
             for extreme in (maximum_filter1d, minimum_filter1d)
         )
         fold, centre = np.nonzero((smooth == top) | (smooth == bottom))
