@@ -211,7 +211,7 @@ def test_the_shipped_models():
     assert table.is_rrab.tolist() == [True] + [False] * 5
     assert set(table.model) == {"optical"}
     assert aits.classify(curves["RRab"]).rrab_score == pytest.approx(table.rrab_score[0])
-    assert aits.classify(aits.Survey.from_curves([])).dtypes.equals(table.dtypes)
+    assert aits.classify(aits.Survey.from_curves(curves.values())[:0]).dtypes.equals(table.dtypes)
 
 
 def test_a_survey_may_mix_fluxes_and_magnitudes():

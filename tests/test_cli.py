@@ -107,6 +107,8 @@ ROOT = Path(__file__).parents[1]
         "docs/periodograms.md",
         "docs/periods.md",
         "docs/diagnostics.md",
+        "docs/classifier.md",
+        "docs/features.md",
         "docs/aits.md",
     ],
 )
