@@ -144,7 +144,7 @@ def test_labels_as_people_save_them(tmp_path):
     )
     for text in (
         "\ufeffid,label\r\n007, rrab\r\n\r\n7,EW\r\nx,\r\n",
-        "# mine\nName  Type\n007 RRAB\n7 EW\n7 ew\n",
+        "My stars\nName  Type\n007 RRAB\n7 EW\n7 ew\n",
         "# id label\n007 RRab\n7.0 EW\n",
     ):
         path.write_text(text, encoding="utf-8")

@@ -35,6 +35,8 @@ def labels_for(survey: Survey, labels: Any, positive: str) -> pd.Series:
             )
         columns[role] = _text(as_labels(role, table[found[0]]).to_pylist())
     known = pd.DataFrame(columns).dropna()
+    if known.empty:
+        raise InputError("no row of the labels has both an id and a label")
     spelling = {label.lower(): label for label in known.label[::-1]} | {positive.lower(): positive}
     known = known.assign(label=[spelling[label.lower()] for label in known.label]).drop_duplicates()
     for star in known.id[known.id.duplicated()][:1]:
@@ -73,10 +75,9 @@ def _read(path: Path) -> pd.DataFrame:
             table.convert_bytestring_to_unicode()
             return table.to_pandas()
         lines = path.read_text(encoding="utf-8-sig").splitlines()
-        rows = [line for line in lines if line.strip(" \t,;") and not line.lstrip().startswith("#")]
-        commented = [line.lstrip("# ") for line in lines if line.startswith("#")]
-        headers = [line for line in rows[:1] + commented[::-1] if _names_columns(line)]
-        rows = rows if headers[:1] in ([], rows[:1]) else [headers[0], *rows]
+        start = next((k for k, line in enumerate(lines) if _names_columns(line)), 0)
+        rows = [line.lstrip("# ") for line in lines[start : start + 1]]
+        rows += [line for line in lines[start + 1 :] if line.strip(" \t,;") and line[0] != "#"]
         separator = next((mark for mark in ",;\t|" if rows and mark in rows[0]), r"\s+")
         options = {"sep": separator, "dtype": str, "keep_default_na": False, "index_col": False}
         return pd.read_csv(io.StringIO("\n".join(rows)), **options)
