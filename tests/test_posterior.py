@@ -97,7 +97,10 @@ def test_short_chains_say_that_they_fail():
             {
                 "priors": {
                     "tau": dist.TransformedDistribution(
-                        dist.FoldedDistribution(dist.Uniform(-1, 2)),
+                        dist.MixtureGeneral(
+                            dist.Categorical(np.ones(2) / 2),
+                            [dist.TruncatedNormal(1, 2, low=1), dist.TruncatedNormal(5, 3, low=4)],
+                        ),
                         dist.transforms.AffineTransform(0, 9),
                     )
                 }

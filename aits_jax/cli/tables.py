@@ -34,11 +34,11 @@ def run_verb(
     output: Path | None,
     overwrite: bool,
 ) -> None:
-    files = find_files(inputs)
+    work, files = getattr(aits_jax, verb), find_files(inputs)
     if output is not None:
         check_output(output, files, overwrite)
     options = {name: value for name, value in options.items() if value is not None}
-    survey, table = on_files(getattr(aits_jax, verb), files, columns, options)
+    survey, table = on_files(work, files, columns, options)
     units = {"time": "d", "frequency": "1/d", "mag": str(survey.unit or "as in the input")}
     table.attrs = {"verb": verb, "options": options, "units": units}
     if output is not None:
