@@ -10,7 +10,7 @@ from aits_jax.classification.magnitudes import as_magnitudes
 from aits_jax.classification.spline import fold_spline
 from aits_jax.compute.devices import DeviceLike, Machine, find_machine
 from aits_jax.data.curve import LightCurve
-from aits_jax.data.points import OK, Points, flag
+from aits_jax.data.points import OK, Curve, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.search.peaks import spectra
 from aits_jax.search.variability import variability
@@ -22,8 +22,6 @@ FEWEST_POINTS = 15
 HIGHEST_FREQUENCY, OVERSAMPLE = 5.0, 10
 ERROR_SIGMAS, CLIP_SIGMAS, ROUNDS = 5, 4, 5
 SIGMA_PER_MAD = 1.4826
-
-Curve = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Folded(NamedTuple):

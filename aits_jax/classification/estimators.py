@@ -38,9 +38,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         survey = (X if isinstance(X, Survey) else Survey.from_curves(X)).numbered()
-        return features(survey, self.set, cuts=self.cuts, device=self.device)[
-            feature_names(self.set)
-        ]
+        names = feature_names(self.set)
+        return features(survey, names, cuts=self.cuts, device=self.device)[names]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(feature_names(self.set), object)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 OK = "ok"
+Curve = tuple[np.ndarray, np.ndarray, np.ndarray]  # times, values and errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ class Points:
         flag(status, high - low <= 1e-14 * np.abs(high), "all values are equal")
         return status
 
-    def curve(self, index: int | np.integer) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def curve(self, index: int | np.integer) -> Curve:
         """Time, value and error of one curve, without copying."""
         part = slice(self.offsets[index], self.offsets[index + 1])
         return self.time[part], self.mag[part], self.magerr[part]

@@ -21,7 +21,7 @@ LANES = 16  # frequencies in one fit
 SPARSE = 128  # points; a curve with no more has more rival peaks, and cheaper fits
 PEAKS_FITTED = {False: 32, True: 64}  # by whether it is sparse
 RANKED = 20
-# Of every 16 peaks fitted, how many come from the power summed over each number of harmonics.
+# The relative number of fitted peaks from the power summed over each number of harmonics.
 SHARES = {1: 4, 2: 4, 4: 3, 8: 2, 16: 1}
 CKP_SHARE = 3
 CKP_SIGMA_T = 0.4

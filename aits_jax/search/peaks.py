@@ -70,15 +70,16 @@ def _distinct(peaks: np.ndarray, separation: float, count: int) -> np.ndarray:
 
 def apart(frequencies: Iterable[float], separation: float, count: int) -> list[int]:
     """The positions of the first `count` frequencies that are not near an earlier such one."""
-    kept: dict[int, float] = {}
+    kept: list[int] = []
     taken: dict[int, float] = {}  # by cell of one separation
     for position, frequency in enumerate(map(float, frequencies)):
         cell = int(frequency / separation)
         if all(abs(taken.get(cell + k, -np.inf) - frequency) > separation for k in (-1, 0, 1)):
-            kept[position] = taken[cell] = frequency
+            kept.append(position)
+            taken[cell] = frequency
             if len(kept) == count:
                 break
-    return list(kept)
+    return kept
 
 
 def flattened(power: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aits_jax.compute.devices import Machine
+from aits_jax.data.points import Curve
 from aits_jax.search.peaks import highest_peaks, spectra
 from aits_jax.search.ranker import N_ANSWERS, Ranking
 from aits_jax.search.scope import Search
@@ -14,8 +15,6 @@ from aits_jax.spectra.grid import Grid
 from aits_jax.spectra.harmonics import design_matrix, inverse_errors, least_squares
 from aits_jax.spectra.methods import Method
 from aits_jax.spectra.tiles import Spectrum
-
-Curve = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def single_search(
