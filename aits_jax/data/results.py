@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from aits_jax.data.formats import read_astropy
-from aits_jax.data.labels import from_text, to_pandas, unescaped, whole
+from aits_jax.data.arrays import unmask
+from aits_jax.data.cells import MIXED, ColumnType, Types, restored
+from aits_jax.data.formats import read_astropy, suffix_of
+from aits_jax.data.labels import OURS, from_text, to_pandas, unescaped, whole
 from aits_jax.data.paths import PathLike
 from aits_jax.data.reading import naming
 from aits_jax.data.writing import FORMAT_VERSION, check_destination, write_parts
@@ -54,35 +57,71 @@ def read_results(path: PathLike) -> pd.DataFrame:
     return table
 
 
+def _metadata(text: str | bytes | None) -> tuple[dict[str, Any], Types]:
+    """What goes into `attrs`, and the types of columns, which 0.4.0 did not record."""
+    about = json.loads(text or "{}")
+    return about, {name: ColumnType(*each) for name, each in about.pop("types", {}).items()}
+
+
 def _read_parquet(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
     stored = pq.ParquetFile(path).read()
-    return stored.to_pandas(), json.loads((stored.schema.metadata or {}).get(b"aits", "{}"))
+    about, types = _metadata((stored.schema.metadata or {}).get(b"aits"))
+    table = stored.to_pandas()
+    for name in table.columns.intersection(list(types)):
+        # Arrow keeps pandas' own types, but not Python's integers.
+        if types[name].kind == MIXED:
+            table[name] = restored(whole(stored[name]).cast(pa.string()), types[name], ".parquet")
+        elif types[name].dtype in ("object", "category") and types[name].kind == "int64":
+            table[name] = restored(whole(stored[name]), types[name], ".parquet")
+    return table, about
 
 
 def _read_astropy(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
     stored = read_astropy(path)
-    table = stored.to_pandas()
-    for name in (name for name in table if stored[name].dtype.kind in "SU"):
-        table[name] = [v.decode() if isinstance(v, bytes) else v for v in table[name].fillna("")]
-    return table, json.loads(stored.meta.get("AITS", "{}"))
+    about, types = _metadata(stored.meta.get("AITS"))
+    columns = {}
+    for name in stored.colnames if about else ():
+        values, gaps = unmask(name, stored[name])
+        values = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values
+        column = pa.array(values.astype(values.dtype.newbyteorder("=")), mask=gaps)
+        if name in types:
+            columns[name] = restored(column, types[name], suffix_of(path))
+        else:
+            columns[name] = to_pandas(column.fill_null("") if values.dtype.kind == "U" else column)
+    return pd.DataFrame(columns), about
 
 
 def _read_csv(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
-    as_text = dict.fromkeys(("id", *TEXT_COLUMNS), pa.string())
-    stored = pyarrow.csv.read_csv(
-        path,
-        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
-        convert_options=pyarrow.csv.ConvertOptions(column_types=as_text),
-    )
+    notes = _csv_columns(path, ["aits_about"], only=True)["aits_about"]
+    about, types = _metadata(pc.max(notes).as_py())
+    # 0.4.0 recorded no types, and a spreadsheet may have lost the row that has them.
+    as_text = list(types or ("id", *TEXT_COLUMNS))
+    stored = _csv_columns(path, [*as_text, *(f"'{name}" for name in types)])
+    stored = stored.rename_columns(unescaped(pa.array(stored.column_names)).to_pylist())
     table = stored.to_pandas()
-    for name in table.columns.intersection(list(as_text)):
+    for name in table.columns.intersection(as_text):
         text = whole(unescaped(stored[name]))
-        table[name] = to_pandas(from_text(text) if name == "id" else text)
+        if name in types:
+            table[name] = restored(text, types[name], ".csv")
+        else:
+            table[name] = to_pandas(from_text(text) if name == "id" else text)
     for field in stored.schema:
         if pa.types.is_null(field.type):  # every row was NaN
             table[field.name] = np.nan
-    if "aits_format" not in table:
+    if OURS not in table:
         return table, {}
-    about = max(table.pop("aits_about"), default="") if "aits_about" in table else ""
-    version = int(max(table.pop("aits_format"), default=FORMAT_VERSION))
-    return table, json.loads(about or "{}") | {"format": version}
+    version = int(max(table.pop(OURS), default=FORMAT_VERSION))
+    return table.drop(columns="aits_about", errors="ignore"), about | {"format": version}
+
+
+def _csv_columns(path: Path, as_text: list[str], only: bool = False) -> pa.Table:
+    """Every column, or `only` those that are read as text."""
+    return pyarrow.csv.read_csv(
+        path,
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(as_text, pa.string()),
+            include_columns=as_text if only else [],
+            include_missing_columns=only,
+        ),
+    )
