@@ -17,6 +17,7 @@ from aits_jax.compat import bridge  # noqa: E402
 
 r = robjects.r
 F = 0.060033386
+UNITS = {"secs": 86400, "hours": 24, "weeks": 1 / 7}  # of a difftime, in a day
 
 
 @pytest.mark.parametrize("seed", [0, 6714, -5, 2**31 - 1])
@@ -135,7 +136,9 @@ def test_the_callers_conversions_change_nothing(conversion):
     expected = compat.IAR_loglik(r("y"), r("t"), include_mean=True).phi
     with converter.context():
         dates = "as.POSIXct('2020-01-01', tz = 'UTC') + t * 86400"
-        for time in ("t", dates)[: 1 + (conversion != "numpy2ri")]:  # which drops the class
+        classed = [dates, *(f"as.difftime(t * {n}, units = '{unit}')" for unit, n in UNITS.items())]
+        classed += [f"as.POSIXlt({dates})"] * (conversion != "pandas2ri")
+        for time in ["t", *classed * (conversion != "numpy2ri")]:  # which drops the class
             found = compat.IAR_loglik(r("y"), r(time), include_mean=r("'TRUE'"))
             assert found.phi == pytest.approx(expected, abs=1e-6)
         with pytest.raises(aits.InputError, match=r"row 1 .* missing"):

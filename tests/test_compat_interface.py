@@ -2,6 +2,7 @@ import inspect
 import pickle
 import subprocess
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import jax
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from astropy import units as u
 from astropy.table import Table
 
 import aits_jax as aits
@@ -210,3 +212,24 @@ def test_an_optimiser_may_try_nan():
     assert compat.IAR_phi_kalman(np.nan, Y, 0, T) == 1e10
     assert compat.CIAR_phi_kalman([np.nan, 0], Y, T, 0) == 1e10
     assert np.isnan(compat.IAR_phi_gamma([0.5, np.inf, 1], np.abs(Y), T))
+
+
+@pytest.mark.parametrize(
+    "timed",
+    [
+        lambda days: days * 24 * u.hour,
+        lambda days: pd.to_timedelta(days, unit="D"),
+        lambda days: np.timedelta64(1, "h") * np.int64(24 * days),
+        lambda days: timedelta(hours=24) * days,
+    ],
+)
+def test_a_duration_in_any_unit_is_read_as_days(timed):
+    days, y = np.arange(40.0) ** 2, np.sin(np.arange(40.0) / 4)
+    assert compat.IAR_loglik(y, timed(days)).phi == pytest.approx(compat.IAR_loglik(y, days).phi)
+    forecasts, drawn = [], []
+    for ahead in (3.0, timed(3.0)):
+        forecasts.append(compat.CIAR_forecast(0.9, 0.1, y, days, ahead).forecast)
+        compat.set_seed(1)
+        drawn.append(compat.gentime(5, ahead, ahead))
+    np.testing.assert_allclose(*forecasts)
+    np.testing.assert_allclose(*drawn)

@@ -5,17 +5,19 @@ microseconds to check, because the cheapest calls take little more in R.
 """
 
 from collections.abc import Mapping
+from datetime import date, timedelta
 from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aits_jax.data.arrays import as_days, as_floats, as_number
+from aits_jax.data.arrays import as_days, as_floats, as_number, unit_of
 from aits_jax.errors import InputError
 
 FLOAT = np.dtype(np.float64)
 INTEGER_NA = -(2**31)  # which rpy2's NumPy and pandas converters pass on as a number
+NUMPY_TIMES = np.datetime64 | np.timedelta64
 FLAGS = {"TRUE": True, "FALSE": False}
 
 
@@ -28,6 +30,23 @@ def plain(given: Any) -> Any:
     return from_r(given)
 
 
+def is_timed(given: Any) -> bool:
+    """Whether these are dates or durations of NumPy, pandas or astropy, and not plain numbers."""
+    if hasattr(given, "jd1"):
+        return True
+    if (unit := unit_of(given)) is not None:
+        return bool(unit.is_equivalent("d"))
+    return isinstance(next(iter(np.ravel(given)), None), date | timedelta | NUMPY_TIMES)
+
+
+def in_days(name: str, given: Any) -> np.ndarray:
+    """`as_days`, for Python's own durations too."""
+    is_sequence = isinstance(given, list | tuple | np.ndarray) and np.ndim(given) == 1
+    if isinstance(given[0] if is_sequence and len(given) else given, timedelta):
+        given = pd.to_timedelta(given if is_sequence else [given])
+    return as_days(name, given)
+
+
 def flag(name: str, given: Any) -> bool:
     if isinstance(given := plain(given), np.ndarray) and given.size == 1:
         given = given.item()
@@ -38,12 +57,20 @@ def flag(name: str, given: Any) -> bool:
     return FLAGS[given] if isinstance(given, str) else bool(given)
 
 
-def number(name: str, given: Any, low: float = -inf, high: float = inf, ends: str = "[]") -> float:
+def number(
+    name: str,
+    given: Any,
+    low: float = -inf,
+    high: float = inf,
+    ends: str = "[]",
+    unit: str | None = None,
+) -> float:
     """One finite number in an interval, whose `ends` say which of its limits it includes."""
     if isinstance(given, float | int) and isfinite(given):
         value = float(given)
     else:
-        value = as_number(name, required(name, plain(given)))
+        given = required(name, plain(given))
+        value = as_number(name, in_days(name, given) if is_timed(given) else given, unit)
     if (
         not low < value < high
         and (value, ends[0]) != (low, "[")
@@ -83,8 +110,8 @@ def vector(
     return given
 
 
-def values(name: str, given: Any, fewest: int = 2) -> np.ndarray:
-    checked = vector(name, given)
+def values(name: str, given: Any, fewest: int = 2, convert: Any = as_floats) -> np.ndarray:
+    checked = vector(name, given, convert=convert)
     if len(checked) < fewest:
         raise InputError(f"{name} must have at least {fewest} values; it has {len(checked)}")
     return checked
@@ -114,7 +141,7 @@ def errors(name: str, given: Any, size: int) -> np.ndarray | None:
 
 
 def times(name: str, given: Any, size: int | None = None) -> np.ndarray:
-    return vector(name, given, size, as_days)
+    return vector(name, given, size, in_days)
 
 
 def gaps(name: str, time: np.ndarray, may_tie: Any = None) -> np.ndarray:

@@ -22,6 +22,7 @@ except ModuleNotFoundError:
     raise MissingExtra("the R bridge needs R and the extra 'r': pip install '.[r]'") from None
 
 VERSION = "0.1.0"
+SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": 86400, "weeks": 604800}
 HOW_TO_GET_IT = (
     f"Download iAR_{VERSION}.tar.gz from CRAN's archive of old versions, install its dependencies "
     f"ggplot2 and Rdpack, run `R CMD INSTALL -l FOLDER iAR_{VERSION}.tar.gz`, and give that folder"
@@ -38,6 +39,8 @@ def from_r(value: Any) -> Any:
     kind, classes = value.typeof, set(value.rclass)
     if kind == rinterface.RTYPES.NILSXP:
         return None
+    if "POSIXlt" in classes:
+        return from_r(_r("as.POSIXct", value))
     if "factor" in classes or kind == rinterface.RTYPES.STRSXP:
         texts = list(_r("as.character", value))
         return texts[0] if len(texts) == 1 else np.array(texts, dtype=object)
@@ -53,7 +56,7 @@ def from_r(value: Any) -> Any:
     if "POSIXct" in classes:
         array /= 86400
     if "difftime" in classes:
-        array = np.array(_r("as.double", value, units="days").memoryview())
+        array /= 86400 / SECONDS_IN[_r("attr", value, "units")[0]]
     if kind == rinterface.RTYPES.LGLSXP and array.shape == (1,) and not np.isnan(array[0]):
         return bool(array[0])
     return array.reshape(tuple(_r("dim", value)), order="F") if "matrix" in classes else array
@@ -77,7 +80,7 @@ def _to_sexp(value: Any) -> Any:
     if isinstance(value, Mapping):
         fields = value.in_r_shapes() if isinstance(value, RList) else value
         return _r("list", **{name: _to_sexp(part) for name, part in fields.items()})
-    array = np.asarray(value)
+    array = arguments.in_days("a time", value) if arguments.is_timed(value) else np.asarray(value)
     if array.dtype.kind == "U" and array.ndim == 2:
         return _r("list", *map(_to_sexp, value))
     vector = {"U": rinterface.StrSexpVector, "b": rinterface.BoolSexpVector}

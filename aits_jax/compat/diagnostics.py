@@ -60,7 +60,7 @@ def _wrong_residuals(y: Any, time: Any, frequency: Any) -> tuple[np.ndarray, np.
     """The times, and a column of residuals with unit variance for each wrong frequency."""
     time, y, _ = steps_of(y, time, 0, 2 * HARMONICS + 3)
     arguments.variance("y", y)
-    frequencies = arguments.number("f", frequency, 0, ends="()") * WRONG_FREQUENCIES
+    frequencies = arguments.number("f", frequency, 0, ends="()", unit="1/d") * WRONG_FREQUENCIES
     elapsed = time - time[0]
     residuals = residuals_at(elapsed, detrended(elapsed, y), frequencies, HARMONICS)
     return time, residuals.T / np.sqrt(np.vecdot(residuals, residuals) / (len(y) - 1))

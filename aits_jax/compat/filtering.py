@@ -45,7 +45,7 @@ def CIAR_fit(x: Any, y: Any, t: Any, standarized: Any = "TRUE", c: Any = 1) -> R
 def CIAR_forecast(phi_R: Any, phi_I: Any, y1: Any, st: Any, n_ahead: Any = 1) -> RList:
     """The conditional mean `forecast` and variance `Lambda`, `n_ahead` after the last time."""
     problem = kalman_problem(y1, ("st", st), ("delta", 0), True, True, 1, name="y1")
-    offsets = arguments.values("n_ahead", n_ahead, 1)
+    offsets = arguments.values("n_ahead", n_ahead, 1, arguments.in_days)
     arguments.refuse_rows("n_ahead", offsets < 0, "is negative")
     phi = arguments.number("phi_R", phi_R), arguments.number("phi_I", phi_I)
     model, last, predicted = _run(problem, *phi)

@@ -29,7 +29,7 @@ def harmonicfit(
     """
     time, y = arguments.table("file", file, 2)
     frequency, harmonics = (
-        arguments.number("f1", f1, 0, ends="()"),
+        arguments.number("f1", f1, 0, ends="()", unit="1/d"),
         arguments.count("nham", nham, 1),
     )
     weights, show = arguments.plain(weights), arguments.flag("print", print)
@@ -88,7 +88,7 @@ def folded(file: Any, f1: Any) -> dict[str, np.ndarray]:
     time, m, *errors = arguments.table("file", file, 3)
     merr = errors[0] if errors else np.zeros(len(m))
     arguments.refuse_rows("file's error column", merr < 0, "is negative")
-    phase = (time - time[:1]) * arguments.number("f1", f1, 0, ends="()") % 1
+    phase = (time - time[:1]) * arguments.number("f1", f1, 0, ends="()", unit="1/d") % 1
     return {"fold": np.r_[phase, phase + 1], "m": np.tile(m, 2), "merr": np.tile(merr, 2)}
 
 

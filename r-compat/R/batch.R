@@ -16,9 +16,9 @@ aits_fit <- function(data, model = "iar", ..., columns = NULL) {
     bands <- as.character(data[[roles$band]])
     sent[[roles$band]] <- as.list(replace(bands, is.na(bands), ""))
   }
-  options <- c(list(model = model), list(...))
+  options <- c(list(model = model), lapply(list(...), in_days))
   if (!all(nzchar(names(options)))) {
-    stop("options after model must be named, such as jitter = TRUE", call. = FALSE)
+    stop("options after model must be named, such as jitter = FALSE", call. = FALSE)
   }
   request <- list(data = sent, columns = naming$chosen, options = options)
   table <- list2DF(lapply(ask_python("fit", request), function(column) c(unlist(column), logical())))
@@ -27,11 +27,8 @@ aits_fit <- function(data, model = "iar", ..., columns = NULL) {
 }
 
 as_numbers <- function(column) {
-  if (inherits(column, "POSIXt")) {
-    column <- as.double(column) / 86400
-  }
   if (is.factor(column) || is.character(column)) {
     return(as.list(as.character(column)))
   }
-  array(as.double(column))
+  array(as.double(in_days(column)))
 }

@@ -73,6 +73,7 @@ ask_python <- function(name, arguments, random = FALSE) {
 
 # As doubles, because only their NA survives the trip; as arrays, because those are not copied.
 portable <- function(value, name) {
+  value <- in_days(value)
   if (is.data.frame(value)) {
     columns <- lapply(value[seq_len(min(3, length(value)))], portable, name)
     if (name == "file") stats::setNames(columns, seq_along(columns)) else single(columns, name)
@@ -81,11 +82,24 @@ portable <- function(value, name) {
   } else if (is.numeric(value) || (is.logical(value) && anyNA(value))) {
     numbers <- as.double(value)
     if (length(value) == 1) numbers else array(numbers, if (is.matrix(value)) dim(value) else length(value))
-  } else if (inherits(value, "Date")) {
-    portable(unclass(value), name)
   } else {
     value
   }
+}
+
+SECONDS_IN <- c(secs = 1, mins = 60, hours = 3600, days = 86400, weeks = 604800)
+
+# Durations as days, and dates as days since 1970. Anything else is unchanged.
+in_days <- function(value) {
+  days <- if (inherits(value, "difftime")) {
+    # Not as.double(value, units = "days"), which hms's times answer in seconds.
+    as.double(unclass(value)) / (86400 / SECONDS_IN[[attr(value, "units")]])
+  } else if (inherits(value, c("POSIXt", "Duration", "Period"))) { # the last two are lubridate's
+    as.double(value) / 86400
+  } else if (inherits(value, "Date")) {
+    as.double(value)
+  }
+  if (is.null(days)) value else days
 }
 
 single <- function(columns, name) {

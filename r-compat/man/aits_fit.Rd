@@ -3,17 +3,17 @@
 \title{Fit Many Series at Once}
 \description{
   Fits every object and band of a long data frame with the exact likelihoods of aits-jax. Unlike
-  \code{\link{IAR.loglik}} it uses every point, estimates the mean and variance, and has no floor on
-  phi. Rows may be in any order; unusable ones are dropped and counted.
+  \code{\link{IAR.loglik}} it uses every point, estimates the mean, the variance and any white noise
+  beyond the errors, and has no floor on phi. Rows may be in any order; unusable ones are dropped and counted.
 }
 \usage{
 aits_fit(data, model = "iar", ..., columns = NULL)
 }
 \arguments{
-  \item{data}{A data frame with a row per point. Its columns \code{id}, \code{time} (days or dates),
+  \item{data}{A data frame with a row per point. Its columns \code{id}, \code{time} (days, dates or a \code{difftime}),
     \code{mag} and, if present, \code{magerr} and \code{band} are found by their usual names.}
   \item{model}{\code{"iar"}, \code{"ciar"}, \code{"gamma"}, \code{"t"} or \code{"biar"}.}
-  \item{\dots}{Options of Python's \code{aits.fit}, such as \code{jitter = TRUE},
+  \item{\dots}{Options of Python's \code{aits.fit}, such as \code{jitter = FALSE},
     \code{max_frequency = 2}, \code{band = "g"}, or \code{sigma = 1} to hold a parameter fixed.}
   \item{columns}{The names of columns that have unusual ones, such as \code{c(time = "when")}.}
 }
