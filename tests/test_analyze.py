@@ -133,7 +133,7 @@ def test_a_surveys_page_sorts_and_keeps_text_as_text(page, survey, table, tmp_pa
     aits.write_results(table, tmp_path / "table.csv")
     aits.report(survey, tmp_path / "a.html", results=tmp_path / "table.csv", top=3)
     page.goto((tmp_path / "a.html").as_uri())
-    assert (page.title(), drawn(page)) == ("Survey report", 4)
+    assert (page.title(), drawn(page)) == ("Survey report", 3)
     ids = page.locator("tbody tr:visible td:first-child")
     assert ids.all_inner_texts() == table.sort_values("rrab_score", ascending=False).id.tolist()
     for ascending in (True, False):
@@ -152,7 +152,7 @@ def test_a_surveys_page_sorts_and_keeps_text_as_text(page, survey, table, tmp_pa
 def test_a_stars_page(page, survey, tmp_path):
     aits.report(survey, tmp_path / "a.html", id=IDS[2], **OPTIONS)
     page.goto((tmp_path / "a.html").as_uri())
-    assert (page.title(), page.inner_text("h1"), drawn(page)) == (IDS[2], IDS[2], 5)
+    assert (page.title(), page.inner_text("h1"), drawn(page)) == (IDS[2], IDS[2], 4)
     assert "The values are correlated" in page.inner_text("ul")
     with pytest.raises(aits.InputError, match="exists"):
         aits.report(survey, tmp_path / "a.html")

@@ -14,6 +14,7 @@ from aits_jax.data.points import OK
 from aits_jax.data.reading import Source
 from aits_jax.errors import InputError
 from aits_jax.pipeline.checkpoint import folder_for
+from aits_jax.pipeline.evidence import without_false_periods
 from aits_jax.pipeline.running import finished_run
 
 ROWS_BESIDE_A_FILE = 10
@@ -29,8 +30,8 @@ SHOWN = {
     "find_period": "period period_err frequency fap periodic spurious period_2 second_period "
     "multiperiodic",
     "classify": "label rrab_score is_rrab model period",
-    "analyze": "period fap periodic spurious amplitude label rrab_score iar_tau iar_pvalue "
-    "ciar_pvalue notes",
+    "analyze": "period fap periodic spurious amplitude label rrab_score iar_tau iar_tau_err "
+    "iar_pvalue ciar_pvalue notes",
 }
 FORMATS = {"period": "{:.8g}", "loglik": "{:.2f}"}
 TWO_DIGITS = ("_err", "fap", "_pvalue")
@@ -92,6 +93,8 @@ def report_columns(columns: Any) -> None:
 
 
 def _readable(table: pd.DataFrame, verb: str) -> str:
+    if verb in ("analyze", "classify"):
+        table = without_false_periods(table)
     if verb in SHOWN:
         names = ["id", "band", "n_used", "n_dropped", *SHOWN[verb].split(), "status"]
         table = table[[name for name in names if name in table]]
@@ -103,7 +106,8 @@ def _readable(table: pd.DataFrame, verb: str) -> str:
 
 def _cells(name: str, column: pd.Series) -> list[str]:
     form = FORMATS.get(name, "{:.2g}" if name.endswith(TWO_DIGITS) else "{:.5g}")
-    return list(map(form.format if column.dtype.kind == "f" else inert, column.tolist()))
+    show = form.format if column.dtype.kind == "f" else inert
+    return ["" if pd.isna(value) else show(value) for value in column.tolist()]
 
 
 def inert(value: Any) -> str:

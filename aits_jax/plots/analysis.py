@@ -20,17 +20,23 @@ def plot_analysis(analysis: Analysis) -> Figure:
     import matplotlib.pyplot as plt  # it starts a window system, which a report does not need
 
     figure = plt.figure(figsize=(11, 9), layout="constrained")
-    axes = figure.subplot_mosaic(
-        [["curve"] * 2, ["periodogram", "fold"], ["residuals", "forecast"]]
-    )
-    for name, draw in PANELS.items():
-        draw(analysis, axes[name])
+    for name, ax in figure.subplot_mosaic(layout_of(analysis)).items():  # type: ignore[arg-type]
+        PANELS[name](analysis, ax)
     return figure
+
+
+def layout_of(analysis: Analysis) -> list[list[str]]:
+    """The names of the panels, row by row. Without a period there is nothing to fold at."""
+    beside = "fold" if analysis.periodic else "periodogram"
+    return [["curve", "curve"], ["periodogram", beside], ["residuals", "forecast"]]
 
 
 def _periodogram(analysis: Analysis, ax: Axes) -> None:
     analysis.periodogram.plot(ax)
-    label = "adopted period" if analysis.periodic else "best candidate"
+    if not analysis.periodic:
+        ax.set_title("no significant period")
+        return
+    label = "adopted period"
     ax.axvline(analysis.period, color=MODEL, linestyle="--", linewidth=0.8, zorder=1, label=label)
     ax.legend(fontsize="small", loc="best")
 
@@ -40,7 +46,7 @@ def _fold(analysis: Analysis, ax: Axes) -> None:
         analysis.harmonic.plot(ax)
     else:
         fold(analysis.curve, analysis.frequency).plot(ax)
-    ax.set_title(f"period {analysis.period:.7g} d" + " (not significant)" * (not analysis.periodic))
+    ax.set_title(f"period {analysis.period:.7g} d")
 
 
 def _residuals(analysis: Analysis, ax: Axes) -> None:
@@ -57,7 +63,7 @@ def _residuals(analysis: Analysis, ax: Axes) -> None:
 
 def _forecast(analysis: Analysis, ax: Axes) -> None:
     if not (process := analysis.process):
-        ax.set_title("too few points for a forecast")
+        ax.set_title("no fit to forecast from")
         return
     curve = analysis.curve
     last, points = curve.points.time[-1], curve.points

@@ -12,6 +12,7 @@ from aits_jax.errors import InputError
 from aits_jax.inference.monte_carlo import HypothesisTest
 from aits_jax.inference.result import Fit
 from aits_jax.models.prediction import Prediction
+from aits_jax.pipeline.evidence import TimeScale, judge_time_scale, pvalue_text
 from aits_jax.spectra.folding import Fold
 from aits_jax.spectra.harmonics import HarmonicFit
 from aits_jax.spectra.periodograms import Periodogram
@@ -88,7 +89,7 @@ def plot_test(test: HypothesisTest, ax: Axes | None = None) -> Axes:
     ax.axvline(test.statistic, color=MODEL, label="observed")
     ax.set(xlabel="twice the log-likelihood ratio", ylabel="draws")
     ax.legend(fontsize="small")
-    _title(ax, test.curve, f"p = {test.pvalue:.2g}")
+    _title(ax, test.curve, pvalue_text(test.pvalue, test.draws))
     return ax
 
 
@@ -115,13 +116,26 @@ def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
         _prediction(ax, shown, offset, MODEL, label, "95% interval")
     for text in ax.legend(fontsize="small", ncols=2, loc="best").get_texts():
         text.set_parse_math(False)
-    title = f"{fit.model.name} with \N{GREEK SMALL LETTER TAU} = {fit.tau:.3g} d"
+    title = f"{fit.model.name} with \N{GREEK SMALL LETTER TAU} {_time_scale(fit, known)}"
     if "frequency" in fit.values:
         title += f", {fit.frequency:.4g} per day"
     if is_pair:
         title += f", \N{GREEK SMALL LETTER RHO} = {fit.rho:.2f}"
     _title(ax, whole, title)
     return ax
+
+
+def _time_scale(fit: Fit, time: np.ndarray) -> str:
+    value = f"{fit.tau:.3g} d"
+    if fit.tau_err == 0:
+        return f"fixed at {value}"
+    return {
+        TimeScale.MEASURED: f"= {fit.tau:.3g} \N{PLUS-MINUS SIGN} {fit.tau_err:.2g} d",
+        TimeScale.AT_A_BOUND: "not measured (at a bound)",
+        TimeScale.BELOW_CADENCE: f"near {value} (below the cadence)",
+        TimeScale.BEYOND_SPAN: f"near {value} (long for this span)",
+        TimeScale.IMPRECISE: f"near {value} (hardly constrained)",
+    }[judge_time_scale(fit.values, time)]
 
 
 def plot_prediction(shown: Prediction, ax: Axes | None = None) -> Axes:

@@ -17,6 +17,7 @@ from aits_jax.data.survey import Survey, as_survey
 from aits_jax.data.writing import check_destination, whole_or_absent
 from aits_jax.errors import InputError, choose
 from aits_jax.pipeline.analysis import OneObject, analyze
+from aits_jax.pipeline.evidence import has_period
 from aits_jax.pipeline.result import Analysis
 from aits_jax.pipeline.running import finished_run
 from aits_jax.reports.rendering import RANKINGS, ranked, star_page, survey_page
@@ -71,7 +72,7 @@ def report(
         page = star_page(analysis, _about(curves, analysis.options))
     else:
         table = ranked(_analyzed(curves, options, progress) if table is None else table, rank)
-        best = table[table.period > 0].head(top)
+        best = table[has_period(table)].head(top)
         folded = _with_ids(curves, best.id.tolist()).select(band=options.get("band"))
         if ids:
             _require_same_curves(best, folded)
@@ -89,7 +90,7 @@ def _star(curves: Survey | Source, id: Any, options: dict[str, Any]) -> Analysis
 
 def _checked_results(results: pd.DataFrame | PathLike) -> pd.DataFrame:
     table = results if isinstance(results, pd.DataFrame) else read_results(results)
-    if not {"id", "status", "period", "rrab_score"} <= set(table):
+    if not {"id", "status", "period", "label", "rrab_score"} <= set(table):
         raise InputError(f"results must be a table from {' or '.join(VERBS)}")
     return table
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 from io import BytesIO
+from itertools import chain
 from typing import Any, NamedTuple
 
 import jinja2
@@ -18,8 +19,9 @@ from aits_jax.data.points import OK
 from aits_jax.data.survey import Survey
 from aits_jax.data.writing import stamped
 from aits_jax.errors import InputError
+from aits_jax.pipeline.evidence import without_false_periods
 from aits_jax.pipeline.result import Analysis
-from aits_jax.plots.analysis import PANELS, plot_period_amplitude
+from aits_jax.plots.analysis import PANELS, layout_of, plot_period_amplitude
 from aits_jax.search.objects import fullest_curves
 from aits_jax.spectra.folding import fold
 
@@ -32,7 +34,7 @@ RANKINGS = {
 }
 TABLE = (
     "id band n_used period log10_fap periodic spurious amplitude label rrab_score iar_tau "
-    "iar_pvalue ciar_pvalue status notes"
+    "iar_tau_err iar_bound iar_pvalue ciar_pvalue status notes"
 )
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("aits_jax.reports"),
@@ -48,12 +50,15 @@ class Cell(NamedTuple):
 
 
 def star_page(analysis: Analysis, about: dict[str, Any]) -> str:
+    layout = layout_of(analysis)
+    wide = {left for left, right in layout if left == right}
     images = {
-        name: _image(partial(draw, analysis), (10.8, 3.2) if name == "curve" else (5.4, 3.6))
-        for name, draw in PANELS.items()
+        name: _image(partial(PANELS[name], analysis), (10.8, 3.2) if name in wide else (5.4, 3.6))
+        for name in dict.fromkeys(chain(*layout))
     }
-    values = {name: _cell(name, value).text for name, value in analysis.values.items()}
-    return _render("star.html", about, analysis=analysis, images=images, values=values)
+    row = without_false_periods(pd.DataFrame([analysis.values])).to_dict("records")[0]
+    values = {name: _cell(name, value).text for name, value in row.items()}
+    return _render("star.html", about, analysis=analysis, images=images, wide=wide, values=values)
 
 
 def ranked(table: pd.DataFrame, rank: str) -> pd.DataFrame:
@@ -74,7 +79,7 @@ def survey_page(
             draw = partial(_small_fold, fold(curve, period=row.period))
             folds.append({"row": row, "band": curve.band, "image": _image(draw, (3.5, 2.3), False)})
     names = [name for name in TABLE.split() if name in table and (table[name] != "").any()]
-    shown = table[names].head(MOST_ROWS)
+    shown = without_false_periods(table.head(MOST_ROWS))[names]
     counts = {"objects": len(table), "analysed": (table.status == OK).sum()}
     counts |= {"periodic": table.periodic.sum()} if "periodic" in table else {}
     has_diagram = {"amplitude", "periodic", "label"} <= set(table)

@@ -1,0 +1,65 @@
+"""How far a row's numbers can be trusted: the judgements that sentences, titles and pages share."""
+
+import re
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+LEVEL = 0.01  # of the residuals' tests
+WEAK_LEVEL = 0.05
+LARGEST_RELATIVE_ERROR = 0.5  # of a time scale that counts as measured
+NO_PERIOD = "non-periodic"  # the shipped classifiers' label
+# Columns that describe the best candidate period, or the harmonic fit at it.
+OF_A_PERIOD = re.compile(
+    r"(period|frequency|power|amplitude|phase)(_err|_\d+)*|probability|spurious|mean|slope|r2|rms"
+)
+
+
+class TimeScale(Enum):
+    MEASURED = auto()
+    AT_A_BOUND = auto()
+    BELOW_CADENCE = auto()
+    BEYOND_SPAN = auto()
+    IMPRECISE = auto()
+
+
+def judge_time_scale(fit: Mapping[str, Any], time: np.ndarray) -> TimeScale:
+    """`fit` is a row of `aits.fit` or of a posterior, for a curve with these sorted times."""
+    if {"tau", "sigma"} & set(fit.get("bound", "").split()):
+        return TimeScale.AT_A_BOUND
+    if fit["poorly_constrained"]:
+        return TimeScale.BEYOND_SPAN
+    if fit["tau"] < typical_gap(time):
+        return TimeScale.BELOW_CADENCE
+    is_precise = fit["tau_err"] <= LARGEST_RELATIVE_ERROR * fit["tau"]
+    return TimeScale.MEASURED if is_precise else TimeScale.IMPRECISE
+
+
+def typical_gap(time: np.ndarray) -> float:
+    return float(np.median(np.diff(np.unique(time))))
+
+
+def is_least_pvalue(pvalue: float, draws: int) -> bool:
+    """Whether the data beat every simulation, so that `pvalue` is only an upper limit."""
+    return bool(draws and pvalue * (draws + 1) < 1.5)
+
+
+def pvalue_text(pvalue: float, draws: int) -> str:
+    sign = "\N{LESS-THAN OR EQUAL TO}" if is_least_pvalue(pvalue, draws) else "="
+    return f"p {sign} {pvalue:.2g}"
+
+
+def has_period(table: pd.DataFrame) -> pd.Series:
+    """For a table of `analyze`, or of `classify`, which has only its label to go by."""
+    return (
+        table.periodic if "periodic" in table else (table.label != NO_PERIOD) & (table.period > 0)
+    )
+
+
+def without_false_periods(table: pd.DataFrame) -> pd.DataFrame:
+    """For showing. An object that is not periodic has gaps in place of its best candidate."""
+    kept = has_period(table)
+    return table.assign(**{k: table[k].where(kept) for k in filter(OF_A_PERIOD.fullmatch, table)})

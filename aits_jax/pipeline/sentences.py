@@ -1,0 +1,179 @@
+"""An analysis in plain words, which claim no more than its numbers show."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aits_jax.classification.classify import SHIPPED
+from aits_jax.pipeline.evidence import (
+    LEVEL,
+    NO_PERIOD,
+    WEAK_LEVEL,
+    TimeScale,
+    is_least_pvalue,
+    judge_time_scale,
+    pvalue_text,
+    typical_gap,
+)
+
+if TYPE_CHECKING:
+    from aits_jax.pipeline.result import Analysis
+
+NEAR_MISS_FAP = 0.1
+# The shipped classifiers' periodic classes, with generous limits on their periods in days.
+PERIODS = {
+    "RRab": (0.25, 1.3),
+    "RRc/RRd": (0.15, 0.7),
+    "Cepheid": (0.2, 300),
+    "delta Scuti": (0, 0.4),
+    "eclipsing binary": (0, np.inf),
+    "long-period": (10, np.inf),
+    "other periodic": (0, np.inf),
+}
+SUSPICIONS = {
+    "window": "it may come from the pattern of the observations",
+    "range's edge": "it lies at the edge of the range searched, so the true period may be outside",
+}
+
+
+def conclusions(row: "Analysis") -> list[str]:
+    """A paragraph for each step that has something to say."""
+    steps = _on_period, _on_class, _on_shape, _on_correlation, _on_oscillation
+    paragraphs = [" ".join(step(row)) for step in steps]
+    notes = [f"There is no result for the {note}." for note in row.notes.split("; ") if note]
+    return [*filter(None, paragraphs), *notes]
+
+
+def _on_period(row: "Analysis") -> list[str]:
+    fap = f"{row.fap:.2g}" if row.fap > 1e-300 else f"1e{row.log10_fap:.0f}"
+    chance = f"The false-alarm probability against red noise is {fap}."
+    if not row.periodic:
+        said = [f"No period is significant at the level of {row.options['fap']:g}.", chance]
+        if row.fap < NEAR_MISS_FAP and row.r2 > 0.8 and 2 < row.curve.span / row.period < 12:
+            said.append(
+                "The curve repeats closely over a few cycles, but smooth noise can do that too, so "
+                "only a longer span can decide."
+            )
+        return said
+    doubts = []
+    if row.fap >= LEVEL:
+        doubts.append("That passes the level that was chosen, but it is weak evidence.")
+    if row.spurious:
+        cause = SUSPICIONS.get(row.spurious, f"it may come from the {row.spurious}")
+        doubts.append(f"Beware: {cause}.")
+    claim = "may be" if doubts else "is"
+    if row.probability < 0.5 and row.period_2 > 0:
+        doubts.append(
+            f"The choice of period is uncertain: the next best is {row.period_2:.6g} days."
+        )
+    period = _days(row.period, row.period_err, 8)
+    return [f"The object {claim} periodic, with a period of {period}.", chance, *doubts]
+
+
+def _on_class(row: "Analysis") -> list[str]:
+    if not row.label:
+        return []
+    who = f"The {row.model} classifier"
+    verdict = f"{who} labels it {row.label}."
+    if row.label == NO_PERIOD and row.periodic:
+        verdict = f"{who} recognises no class of periodic star in it, despite that period."
+    elif row.label in PERIODS and not row.periodic:
+        verdict = f"{who} suggests {row.label}, which is doubtful without a significant period."
+    elif row.label in PERIODS and not PERIODS[row.label][0] < row.period < PERIODS[row.label][1]:
+        verdict = f"{who} suggests {row.label}, which is doubtful at that period."
+    # A user's own classifier may have been trained to find any class.
+    score = "RRab score" if row.model in SHIPPED else "score for the class that was sought"
+    short = ", which is too low for that label" * (row.rrab_score >= 0.5 and not row.is_rrab)
+    return [verdict, f"Its {score} is {row.rrab_score:.3f}{short}."]
+
+
+def _on_shape(row: "Analysis") -> list[str]:
+    if not row.on_residuals:
+        return []
+    unit = row.curve.unit or ("flux units" if row.curve.photometry.is_flux else "mag")
+    clipped = f", without its outliers and repeats ({row.n_clipped})" * (row.n_clipped > 0)
+    said = [
+        f"The harmonic model spans {row.amplitude:.3g} {unit} and explains {row.r2:.1%} of the "
+        f"variance{clipped}."
+    ]
+    if row.label == "eclipsing binary" and row.r2 < 0.9:
+        said.append(
+            "A few harmonics cannot follow narrow eclipses, so that amplitude may be too small, "
+            "and the residuals and forecast may mislead. More harmonics would help."
+        )
+    return said
+
+
+def _on_correlation(row: "Analysis") -> list[str]:
+    what = "The residuals" if row.on_residuals else "The values"
+    pvalue, draws = row.iar_pvalue, row.options["draws"]
+    if np.isnan(pvalue):
+        return [f"{what} were not tested for correlation."]
+    p = pvalue_text(pvalue, draws)
+    if pvalue < LEVEL:
+        said = [f"{what} are correlated ({p})."]
+    elif is_least_pvalue(pvalue, draws):
+        said = [
+            f"{what} are more correlated than any of the {draws} simulations ({p}).",
+            f"It takes at least {1 / LEVEL:.0f} draws to confirm that at the level of {LEVEL:g}.",
+        ]
+    elif pvalue < WEAK_LEVEL:
+        return [f"{what} show only weak evidence of correlation ({p})."]
+    else:
+        kind = " of the kind that IAR describes" * row.prefers_ciar
+        return [f"{what} show no significant correlation{kind} ({p})."]
+    if row.oscillates:  # IAR is then the wrong model, and its time scale means little
+        return said
+    causes = "The cause may be a changing shape, a wrong period, or correlated errors."
+    return [*said, _on_time_scale(row), *[causes] * row.on_residuals]
+
+
+def _on_time_scale(row: "Analysis") -> str:
+    time, model = row.fitted_times, "IAR, the damped random walk,"
+    guess = f"{model} suggests a time scale near {_roughly(row.iar_tau)} days, but"
+    return {
+        TimeScale.MEASURED: f"{model} gives a time scale of {_days(row.iar_tau, row.iar_tau_err)}.",
+        TimeScale.AT_A_BOUND: f"{model} cannot measure the time scale: its fit ended at a bound.",
+        TimeScale.BELOW_CADENCE: f"{guess} that is less than the typical gap between points, "
+        f"{_roughly(typical_gap(time))} days, so it is poorly measured.",
+        TimeScale.BEYOND_SPAN: f"{guess} the span is too short to measure that, and it may be much "
+        "longer.",
+        TimeScale.IMPRECISE: f"{guess} the data hardly constrain it.",
+    }[judge_time_scale(row.columns_of("iar_"), time)]
+
+
+def _on_oscillation(row: "Analysis") -> list[str]:
+    if not row.prefers_ciar:
+        return []
+    pvalue = row.ciar_pvalue
+    grounds = pvalue_text(pvalue, row.options["draws"]) if pvalue < LEVEL else "by BIC"
+    start = f"CIAR fits better than IAR ({grounds})"
+    if not row.oscillates:
+        return [f"{start}, but finds no lasting oscillation: the noise is of another shape."]
+    if "frequency" in row.ciar_bound.split():
+        return [
+            f"{start}, but its frequency is the highest allowed. Raise max_frequency to find it."
+        ]
+    period = 1 / row.ciar_frequency
+    said = [
+        f"{start}, with an oscillation of {_days(period, row.ciar_frequency_err * period**2, 5)}."
+    ]
+    if judge_time_scale(row.columns_of("ciar_"), row.fitted_times) is TimeScale.MEASURED:
+        said.append(f"It keeps its phase for {_days(row.ciar_tau, row.ciar_tau_err)}.")
+    else:
+        said.append("These data cannot tell how long it keeps its phase.")
+    if row.on_residuals:
+        said.append("It may be a second signal, or an alias of one.")
+    elif not row.periodic:
+        said.append("The period search does not confirm it as a strict period.")
+    return said
+
+
+def _days(value: float, error: float, digits: int = 3) -> str:
+    spread = f" \N{PLUS-MINUS SIGN} {_roughly(error)}" if 0 < error < np.inf else ""
+    return f"{_roughly(value, digits)}{spread} days"
+
+
+def _roughly(value: float, digits: int = 2) -> str:
+    """Rounded, but 120 and not 1.2e+02."""
+    return f"{float(f'{value:.{digits}g}'):.12g}"
