@@ -1,5 +1,6 @@
 import os
 import signal
+from functools import partial
 from ipaddress import ip_address
 
 import pandas as pd
@@ -75,3 +76,34 @@ def test_a_scheduler_is_joined_by_its_address(tmp_path):
     assert_same(aits.read_results(tmp_path / "a.parquet"), aits.fit(aits.read_survey(source)))
     with pytest.raises(aits.InputError, match="only one"):
         aits.run_survey("fit", source, tmp_path / "b.csv", scheduler="x", workers=2)
+
+
+def test_a_scheduler_without_workers_says_so_and_waits(tmp_path, caplog, monkeypatch):
+    long_table().to_parquet(source := tmp_path / "in.parquet")
+    options = {"n_workers": 0, "processes": False, "protocol": "tcp", "host": "127.0.0.1"}
+    with distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster:
+        monkeypatch.setattr(workers, "sleep", lambda _: cluster.scale(1))
+        address = cluster.scheduler_address
+        counts = aits.run_survey("fit", source, tmp_path / "a.parquet", scheduler=address)
+    assert caplog.text.count(f"is waiting. Start one with `dask worker {address}") == 1
+    assert counts.total() == len(aits.read_survey(source))
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+def test_a_worker_that_is_to_use_the_cpu_opens_nothing_else(is_joined, tmp_path, monkeypatch):
+    """The workers inherit a list of platforms whose first raises an error if JAX opens it."""
+    long_table(8).to_parquet(source := tmp_path / "in.parquet")
+    expected = aits.fit(aits.read_survey(source))
+    monkeypatch.setenv("JAX_PLATFORMS", "accelerator,cpu")
+    run = partial(aits.run_survey, "fit", source, tmp_path / "a.parquet")
+    if is_joined:
+        with workers.local_cluster(1) as cluster, distributed.Client(cluster) as client:
+            with pytest.raises(RuntimeError, match="accelerator"):
+                run(scheduler=client)
+            run(scheduler=client, device="cpu")
+            monkeypatch.setattr(workers, "methods_digest", lambda: "of a later release")
+            with pytest.raises(aits.InputError, match="a worker has another version"):
+                run(scheduler=client, overwrite=True)
+    else:
+        run(workers=1)
+    assert_same(aits.read_results(tmp_path / "a.parquet"), expected)

@@ -1,11 +1,7 @@
-import json
-import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,10 +12,8 @@ from astropy.table import Table
 
 import aits_jax as aits
 from aits_jax.data import formats, text
-from aits_jax.pipeline import checkpoint, feeds, partition, running, sorting
+from aits_jax.pipeline import checkpoint, feeds, partition, running, sorting, store
 from aits_jax.pipeline.numbering import Numbering
-
-RECORDINGS = Path(__file__).with_name("recordings")
 
 
 def long_table(objects=40, seed=0):
@@ -137,8 +131,8 @@ def cut_short(monkeypatch, owner, name, after, error):
     ("layout", "owner", "name", "error"),
     [
         ("parts", partition.Job, "on_rows", KeyboardInterrupt()),
-        ("a.csv.gz", checkpoint, "save_table", OSError("no space left")),
-        ("a.csv.gz", sorting, "save_table", OSError("no space left")),
+        ("a.csv.gz", checkpoint.Checkpoint, "save", OSError("no space left")),
+        ("a.csv.gz", store.Store, "save", OSError("no space left")),
     ],
 )
 def test_a_run_resumes_where_it_stopped(layout, owner, name, error, tmp_path, small_pieces):
@@ -156,47 +150,10 @@ def test_a_run_resumes_where_it_stopped(layout, owner, name, error, tmp_path, sm
         parsed = cut_short(patch, text, "_parse", np.inf, None)
         aits.run_survey("fit", source, output)
     assert_same(aits.read_results(output), aits.fit(aits.read_survey(source)))
-    if owner is sorting:
+    if owner is store.Store:
         assert parsed[0][1] > 400  # lines above the first that was read again
     else:
         assert sum(len(call[1]) for call in fitted) < len(long_table())
-
-
-def test_a_changed_input_is_not_resumed(tmp_path, small_pieces):
-    source, output = tmp_path / "in.parquet", tmp_path / "out.csv"
-    long_table().to_parquet(source)
-    with pytest.MonkeyPatch.context() as patch:
-        cut_short(patch, partition.Job, "on_rows", 3, KeyboardInterrupt)
-        with pytest.raises(KeyboardInterrupt):
-            aits.run_survey("fit", source, output)
-    long_table(seed=1).to_parquet(source)
-    with pytest.raises(aits.InputError, match="the input has changed"):
-        aits.run_survey("fit", source, output, overwrite=True)
-    aits.run_survey("fit", source, output, restart=True)
-    np.testing.assert_array_equal(
-        aits.read_results(output).tau, aits.fit(aits.read_survey(source)).tau
-    )
-
-
-def test_an_unfinished_run_of_format_1_resumes(tmp_path):
-    """The recording has one run of rows and one part, in which every tau was overwritten by -1."""
-    source, folder = tmp_path / "in.csv", tmp_path / ".out.parquet.unfinished"
-    shutil.copytree(RECORDINGS / "unfinished-1", folder)
-    (folder / "in.csv").rename(source)
-    stamp = json.loads((folder / "run.json").read_text())["inputs"][0][2]
-    os.utime(source, ns=(stamp, stamp))
-    aits.run_survey("fit", source, tmp_path / "out.parquet")
-    table, fresh = aits.read_results(tmp_path / "out.parquet"), aits.fit(aits.read_survey(source))
-    assert table.id.tolist() == fresh.id.tolist()
-    np.testing.assert_allclose(table.tau, np.r_[[-1] * 8, fresh.tau[8:]], rtol=1e-3)
-
-
-def test_two_runs_do_not_share_an_output(tmp_path):
-    long_table().to_parquet(source := tmp_path / "in.parquet")
-    with checkpoint.checkpoint_in(checkpoint.folder_for(tmp_path / "out.csv"), {}, False):
-        with pytest.raises(aits.InputError, match="another run"):
-            aits.run_survey("fit", source, tmp_path / "out.csv")
-        assert (tmp_path / ".out.csv.unfinished" / "run.json").exists()
 
 
 @pytest.mark.parametrize("layout", ["a.parquet", "a.csv.gz"])

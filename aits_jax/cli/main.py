@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from aits_jax import __version__
+from aits_jax.cli.interrupts import unwinding_on_ctrl_c
 from aits_jax.cli.options import (
     Band,
     Classifier,
@@ -47,10 +48,16 @@ app = typer.Typer(
 
 def _run(action: str, /, *arguments: Any, **options: Any) -> None:
     """Import a module of this package only now, and call its function with the options given."""
+    from aits_jax.pipeline.workers import is_cpu, keep_off_gpus
+
     module, name = action.split(".")
     work = getattr(import_module(f"aits_jax.cli.{module}"), name)
+    options = {key: value for key, value in options.items() if value is not None}
+    if is_cpu(options.get("device")) or options.keys() & {"workers", "scheduler"}:
+        keep_off_gpus()
     keep_compilations()
-    work(*arguments, **{key: value for key, value in options.items() if value is not None})
+    with unwinding_on_ctrl_c():
+        work(*arguments, **options)
 
 
 def _show_version(wanted: bool) -> None:
@@ -91,7 +98,7 @@ def analyze(
     fap: Fap = 0.01,
     harmonics: Annotated[int, typer.Option(help="Of the harmonic model.")] = 4,
     clip: Annotated[bool, typer.Option(help="Leave outliers out of the fits.")] = True,
-    jitter: Jitter = False,
+    jitter: Jitter = None,
     max_frequency: MaxFrequency = 0.5,
     draws: Draws = 255,
     seed: Annotated[int, typer.Option(help="Of the tests.")] = 0,
@@ -121,6 +128,7 @@ def report(
     column: Column = None,
     min_period: MinPeriod = None,
     max_period: MaxPeriod = None,
+    jitter: Jitter = None,
     max_frequency: Annotated[float | None, typer.Option(help="As in aits analyze.")] = None,
     draws: Annotated[int | None, typer.Option(help="As in aits analyze.")] = None,
     model: Classifier = None,
@@ -141,7 +149,7 @@ def fit(
         str | None, typer.Option(help="Use only this band; for biar, two: g,r.")
     ] = None,
     column: Column = None,
-    jitter: Jitter = False,
+    jitter: Jitter = None,
     max_frequency: MaxFrequency = 0.5,
     tolerance: Annotated[
         float | None, typer.Option(help="biar pairs epochs this close, in days.")

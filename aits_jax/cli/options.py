@@ -40,7 +40,13 @@ Scheduler = Annotated[
 MinPeriod = Annotated[float | None, typer.Option(help="In days. [default: 0.02]")]
 MaxPeriod = Annotated[float | None, typer.Option(help="In days. [default: 1000, cut to the span]")]
 Fap = Annotated[float, typer.Option(help="Periodic means a false-alarm probability below this.")]
-Jitter = Annotated[bool, typer.Option("--jitter", help="Fit extra white noise.")]
+Jitter = Annotated[
+    bool | None,
+    typer.Option(
+        "--jitter/--no-jitter",
+        help="Fit white noise beyond the errors. [default: for iar, ciar and biar]",
+    ),
+]
 MaxFrequency = Annotated[float, typer.Option(help="The fastest oscillation fitted, per day.")]
 Classifier = Annotated[Path | None, typer.Option(help="From aits train. [default: a shipped one]")]
 Passband = Annotated[

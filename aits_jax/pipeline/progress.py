@@ -1,11 +1,13 @@
 """How far a run has got, on standard error: a bar in a terminal, and else a line now and then."""
 
+import logging
 import sys
 from collections import deque
 from datetime import timedelta
 from time import monotonic
 from typing import Any, Self
 
+LOG = logging.getLogger("aits_jax")  # its warnings reach standard error unless they are redirected
 LOG_SECONDS = 15.0
 RATE_SECONDS = 60.0  # over which the rate is averaged
 

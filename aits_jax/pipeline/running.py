@@ -3,8 +3,9 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,11 +23,13 @@ from aits_jax.data.results import units_with
 from aits_jax.data.survey import Survey
 from aits_jax.data.writing import check_destination, write_parts
 from aits_jax.errors import InputError
-from aits_jax.pipeline.checkpoint import Checkpoint, checkpoint_in, fingerprints, folder_for
-from aits_jax.pipeline.draws import DrawsFolder
+from aits_jax.pipeline.checkpoint import Checkpoint, checkpoint_in, folder_for, report_damage
+from aits_jax.pipeline.draws import DIGEST, DrawsFolder
 from aits_jax.pipeline.feeds import Feed, Ordered
+from aits_jax.pipeline.fingerprints import file_digests, write_stamps
 from aits_jax.pipeline.partition import VERBS, Job, checked_verb
 from aits_jax.pipeline.progress import Meter
+from aits_jax.pipeline.record import Request, describe_inputs
 from aits_jax.pipeline.scheduling import results_in_order
 from aits_jax.pipeline.sorting import Sorted
 from aits_jax.pipeline.workers import check_workers, start_workers
@@ -43,7 +46,7 @@ class Run:
     def parts(self) -> Iterator[pd.DataFrame]:
         for table in self.checkpoint.tables():
             ids = whole(table["id"])
-            part = table.drop_columns("id").to_pandas()
+            part = table.drop_columns(list({"id", DIGEST} & set(table.column_names))).to_pandas()
             # Integers with a gap anywhere need the nullable type throughout.
             nullable = self.lacks_an_id and pa.types.is_integer(ids.type)
             part.insert(0, "id", ids.to_pandas(types_mapper=pd.ArrowDtype if nullable else None))
@@ -97,20 +100,24 @@ def finished_run(
     verb, options = checked_verb(verb), {k: v for k, v in options.items() if v is not None}
     check_workers(workers, scheduler)
     device, inputs = options.pop("device", None), source.files + _model_files(verb, options)
+    device = device or ("cpu" if workers else None)
     path = None if output is None else check_destination(output, overwrite, inputs=inputs)
     # A cluster's devices are not this machine's.
     _try_options(verb, options, device if workers is None and scheduler is None else "cpu")
     recorded = options | ({"columns": source.chosen} if source.chosen else {})
-    request = {"verb": verb, "options": recorded, "inputs": fingerprints(inputs)}
+    stamps, digests = write_stamps(inputs), file_digests(inputs)
+    described = describe_inputs(inputs, digests)
+    request = Request(verb, recorded, described, source.names, partial(_has_id_column, source))
 
     with ExitStack() as stack:
         folder = folder_for(path) if path else Path(stack.enter_context(TemporaryDirectory()))
         checkpoint = stack.enter_context(checkpoint_in(folder, request, restart))
         draws = DrawsFolder.taken_from(options, checkpoint)
+        report_damage(checkpoint.n_discarded, "parts of the table")
         is_pair = VERBS[verb] and str(options.get("model")).lower() == "biar"
         with Meter(progress, "rows read") as meter:
             feed: Feed = Ordered.of(source, meter) or Sorted(
-                source, folder, VERBS[verb] and not is_pair, meter
+                source, checkpoint.store, VERBS[verb] and not is_pair, meter
             )
         if not feed.size:
             raise InputError("the input has no rows")
@@ -123,20 +130,24 @@ def finished_run(
             start_workers(workers, scheduler, device) as pool,
             Meter(progress, "objects", feed.size, checkpoint.done) as meter,
         ):
-            for table, groups in results_in_order(job, feed, source, checkpoint.done, pool):
-                table.loc[:, "status"] = source.with_faults(table.id, table.status)
-                table = draws.saved(table) if draws else table
-                checkpoint.add(pa.Table.from_pandas(table, preserve_index=False), groups)
-                meter.update(checkpoint.done)
-        if fingerprints(inputs) != request["inputs"]:
-            raise InputError("the input changed while it was being read; run again with --restart")
+            for wanted in checkpoint.missing(feed.size):
+                for table, groups in results_in_order(job, feed, source, wanted, pool):
+                    table.loc[:, "status"] = source.with_faults(table.id, table.status)
+                    table = draws.saved(table, groups) if draws else table
+                    checkpoint.add(pa.Table.from_pandas(table, preserve_index=False), groups)
+                    meter.update(checkpoint.done)
+                checkpoint.save()
+        if write_stamps(inputs) != stamps and file_digests(inputs) != digests:
+            checkpoint.discard()  # nothing tells which rows came from which contents
+            raise InputError("the input changed while it was being read; run again")
 
         about = {"verb": verb, "options": recorded, "units": units_with(source.unit)}
         about |= {"columns": source.columns} | ({"device": device} if device else {})
         run = Run(about, checkpoint, feed.lacks_an_id)
         if path:
-            checkpoint.save()
             write_parts(run.parts, check_destination(path, overwrite), about, folder)
+        if draws:
+            draws.finish()
         yield run
 
 
@@ -146,6 +157,13 @@ def _model_files(verb: str, options: dict[str, Any]) -> list[Path]:
     if not isinstance(model, str | Path | None):
         raise InputError("model must be a file here; save the classifier first")
     return [Path(model)] if model and Path(model).is_file() else []
+
+
+def _has_id_column(source: Source, place: int) -> bool:
+    alone = Source(source.files[place], source.chosen)
+    with suppress(InputError):
+        next(alone.pieces())
+    return "id" in alone.columns
 
 
 def _try_options(verb: str, options: dict[str, Any], device: Any) -> None:

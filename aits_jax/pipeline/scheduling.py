@@ -19,21 +19,22 @@ GROUP_LOAD = 200  # in points: what an object costs however short it is
 
 
 def results_in_order(
-    job: Job, feed: Feed, source: Source, first: int, pool: Workers
-) -> Iterator[tuple[pd.DataFrame, int]]:
-    """Each partition's table and its number of groups, from the group numbered `first`."""
-    running: deque[tuple[Any, int, int]] = deque()
+    job: Job, feed: Feed, source: Source, wanted: range, pool: Workers
+) -> Iterator[tuple[pd.DataFrame, range]]:
+    """Each partition's table, and which of the `wanted` groups it covers."""
+    running: deque[tuple[Any, range, int]] = deque()
     budget = FIRST_LOAD
 
-    def collected() -> tuple[pd.DataFrame, int]:
+    def collected() -> tuple[pd.DataFrame, range]:
         nonlocal budget
         future, groups, load = running.popleft()
-        table, seconds = future.result()
+        table, seconds = pool.result(future)
         budget = max(int(min(8 * budget, load * PARTITION_SECONDS / seconds)), budget // 4)
         return table, groups
 
-    left = feed.size - first
-    for rows, offsets in feed.blocks(first):
+    left = wanted
+    for rows, offsets in feed.blocks(wanted.start):
+        offsets = offsets[: len(left) + 1]
         loads, start = offsets + GROUP_LOAD * np.arange(len(offsets)), 0
         while start < len(offsets) - 1:
             room = pool.room()
@@ -41,9 +42,11 @@ def results_in_order(
                 yield collected()
             stop = min(int(np.searchsorted(loads, loads[start] + budget)), len(offsets) - 1)
             # Partitions shrink towards the end, so that the workers finish together.
-            stop = min(stop, start + max(left // room, MANY_CURVES))
+            stop = min(stop, start + max(len(left) // room, MANY_CURVES))
             future = pool.submit(job, rows[offsets[start] : offsets[stop]], source.unit)
-            running.append((future, stop - start, loads[stop] - loads[start]))
-            start, left = stop, left - (stop - start)
+            running.append((future, left[: stop - start], loads[stop] - loads[start]))
+            start, left = stop, left[stop - start :]
+        if not left:
+            break
     while running:
         yield collected()

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from time import monotonic
 
 import numpy as np
@@ -12,10 +11,11 @@ from aits_jax.data.labels import common_type, whole
 from aits_jax.data.points import offsets_of
 from aits_jax.data.raw import joined, with_id_type
 from aits_jax.data.reading import Place, Source
-from aits_jax.pipeline.checkpoint import copied, load_table, save_table
+from aits_jax.pipeline.checkpoint import report_damage
 from aits_jax.pipeline.feeds import Block, refuse_long
 from aits_jax.pipeline.numbering import Numbering
 from aits_jax.pipeline.progress import Meter
+from aits_jax.pipeline.store import Saved, Store, copied
 
 RUN_ROWS = 2**21
 RUN_SECONDS = 5.0
@@ -26,22 +26,27 @@ class Sorted:
     """Groups are numbered as they appear, and each run of rows is saved in that order.
 
     The last run stays in memory, so a small input never touches the disk. Runs that are in the
-    `folder` already are not read from the input again.
+    `store` already are not read from the input again, up to the first that is lost or damaged.
     """
 
-    def __init__(self, source: Source, folder: Path, by_band: bool, meter: Meter) -> None:
+    def __init__(self, source: Source, store: Store, by_band: bool, meter: Meter) -> None:
         self._source, self._by_band = source, by_band
         self._objects, self._bands = Numbering(), Numbering()
         self._groups = Numbering() if by_band else self._objects
         self._counts = np.zeros(0, np.int64)
         self._ids: list[pa.Array] = []
-        self._runs: list[Path | pa.Table] = []
+        self._runs: list[Saved | pa.Table] = []
         place, read = Place(), 0
-        while (path := folder / f"run-{len(self._runs)}.arrow").exists():
-            run = load_table(path)
+        intact, n_damaged = store.intact("run")
+        report_damage(n_damaged, "runs of sorted rows")
+        for saved in intact:
+            if saved.first != read:
+                saved.path.unlink()
+                continue
+            run = saved.load()
             self._number(run.take(_heads(run)))
-            self._add(run, path)
-            place, read = self._restore(run), read + len(run)
+            self._add(run, saved)
+            place, read = self._restore(run), saved.stop
         waiting: list[pa.Table] = []
         size, since = 0, monotonic()
         for rows, after in source.pieces(place):
@@ -49,9 +54,8 @@ class Sorted:
             size, read = size + len(rows), read + len(rows)
             meter.update(read)
             if size >= RUN_ROWS or (size and monotonic() - since > RUN_SECONDS):
-                run, path = self._sorted(waiting), folder / f"run-{len(self._runs)}.arrow"
-                self._add(run, path)
-                save_table(run.replace_schema_metadata({"aits": self._state(after)}), path)
+                run = self._sorted(waiting).replace_schema_metadata({"aits": self._state(after)})
+                self._add(run, store.save("run", read - size, read, run))
                 waiting, size, since = [], 0, monotonic()
         if size:
             run = self._sorted(waiting)
@@ -86,7 +90,7 @@ class Sorted:
         rows = joined(parts)
         return _in_order(rows.append_column("number", pa.array(self._number(rows))))
 
-    def _add(self, run: pa.Table, kept: Path | pa.Table) -> None:
+    def _add(self, run: pa.Table, kept: Saved | pa.Table) -> None:
         heads = _heads(run)
         number, ids = run["number"].take(heads).to_numpy(), whole(run["id"].take(heads))
         self._ids.append(ids.filter(number >= len(self._counts)))
@@ -118,7 +122,7 @@ def _in_order(rows: pa.Table) -> pa.Table:
     return rows.take(np.sort(number << bits | np.arange(len(number))) & (2**bits - 1))
 
 
-def _between(run: Path | pa.Table, first: int, stop: int) -> pa.Table:
-    table = load_table(run) if isinstance(run, Path) else run
+def _between(run: Saved | pa.Table, first: int, stop: int) -> pa.Table:
+    table = run.load() if isinstance(run, Saved) else run
     low, high = np.searchsorted(whole(table["number"]).to_numpy(), [first, stop])
     return copied(table[low:high])

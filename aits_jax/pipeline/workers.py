@@ -1,22 +1,28 @@
 """Who computes the partitions: this process, a local Dask cluster, or one that is running."""
 
 import logging
+import pickle
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from time import sleep
 from typing import Any, NamedTuple
 
+import jax
 import pandas as pd
 import pyarrow as pa
 
 from aits_jax.compute.cache import keep_compilations
 from aits_jax.data.arrays import as_count
 from aits_jax.errors import InputError, MissingExtra
+from aits_jax.pipeline.fingerprints import methods_digest
 from aits_jax.pipeline.partition import Job
+from aits_jax.pipeline.progress import LOG
 
 LOOPBACK = "127.0.0.1"
 LOCAL_PARTITIONS = 2  # one is checked and tabulated while the other's kernels run
 CONNECT_SECONDS = 10
+PATIENCE_SECONDS = 1.0  # between looks at whether a cluster has any workers
 # A terminal signals every process. It is for this one to stop the others.
 IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 # Handing freed memory back at once, and watching for a dashboard, would slow a worker down.
@@ -30,6 +36,7 @@ CONFIGURATION = {
 
 class Workers(NamedTuple):
     submit: Callable[[Job, pa.Table, Any], Any]  # gives a future of `Job.on_rows`
+    result: Callable[[Any], tuple[pd.DataFrame, float]]  # waits for such a future
     room: Callable[[], int]  # how many partitions to have under way
 
 
@@ -54,8 +61,13 @@ def start_workers(workers: int | None, scheduler: Any, device: Any) -> Iterator[
         if workers is None and scheduler is None:
             pool = ThreadPoolExecutor(LOCAL_PARTITIONS)
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-            yield Workers(lambda *task: pool.submit(Job.on_rows, *task), lambda: LOCAL_PARTITIONS)
+            yield Workers(
+                lambda *task: pool.submit(Job.on_rows, *task),
+                Future.result,
+                lambda: LOCAL_PARTITIONS,
+            )
             return
+        import cloudpickle
         import dask
         from distributed import CancelledError, Client, KilledWorker
 
@@ -64,7 +76,7 @@ def start_workers(workers: int | None, scheduler: Any, device: Any) -> Iterator[
             dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
         )
         if workers is not None:
-            scheduler = stack.enter_context(local_cluster(workers, device))
+            scheduler = stack.enter_context(local_cluster(workers))
         client = scheduler
         if not isinstance(scheduler, Client):
             try:
@@ -73,26 +85,47 @@ def start_workers(workers: int | None, scheduler: Any, device: Any) -> Iterator[
                 raise InputError(f"cannot join a scheduler at {scheduler}: {error}") from None
             stack.enter_context(client)
 
+        def threads() -> int:
+            """A batch queue may start workers hours later, so the wait for them has no limit."""
+            if not (count := sum(client.nthreads().values())):
+                LOG.warning(
+                    "The scheduler has no workers, so this run is waiting. Start one with "
+                    "`dask worker %s --nthreads 1`, or stop with Ctrl-C.",
+                    client.scheduler.address,
+                )
+            while not count:
+                sleep(PATIENCE_SECONDS)
+                count = sum(client.nthreads().values())
+            return count
+
+        def result(future: Any) -> tuple[pd.DataFrame, float]:
+            while not future.done():
+                with suppress(TimeoutError):
+                    return future.result(PATIENCE_SECONDS)
+                threads()
+            return future.result()
+
         def submit(job: Job, rows: pa.Table, unit: Any) -> Any:
             # A slice would be pickled with all that it was cut from.
             with pa.ipc.new_stream(packed := pa.BufferOutputStream(), rows.schema) as writer:
                 writer.write_table(rows)
             # Sent as an argument and not scattered, it outlives the death of a worker.
-            return client.submit(_on_worker, job, packed.getvalue().to_pybytes(), unit, pure=False)
+            work = cloudpickle.dumps((job, unit)), packed.getvalue().to_pybytes()
+            return client.submit(_on_worker, methods_digest(), is_cpu(device), *work, pure=False)
 
         try:
-            yield Workers(submit, lambda: 2 * sum(client.nthreads().values()) + 1)
+            yield Workers(submit, result, lambda: 2 * threads() + 1)
         except (CancelledError, KilledWorker) as error:
             raise ConnectionError(f"the cluster gave up on a partition: {error}") from None
 
 
-def local_cluster(workers: int, device: Any = None) -> Any:
+def local_cluster(workers: int) -> Any:
     """Processes of one thread. Only the holder of its keys can reach it, and only on loopback."""
     import dask
     from distributed import LocalCluster
 
     # Each process would otherwise claim most of a GPU's memory, used or not.
-    settings = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if device else {"JAX_PLATFORMS": "cpu"}
+    settings = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     with dask.config.set(CONFIGURATION):
         return LocalCluster(
             n_workers=workers,
@@ -109,6 +142,26 @@ def local_cluster(workers: int, device: Any = None) -> Any:
         )
 
 
-def _on_worker(job: Job, packed: bytes, unit: Any) -> tuple[pd.DataFrame, float]:
+def is_cpu(device: Any) -> bool:
+    return str(device).lower().partition(":")[0] == "cpu"
+
+
+def keep_off_gpus() -> None:
+    """For a process that has computed nothing yet.
+
+    Asked for any device, even the CPU, JAX opens every GPU too. The variable JAX_PLATFORMS would
+    come too late, since it is read when JAX is imported.
+    """
+    jax.config.update("jax_platforms", "cpu")
+
+
+def _on_worker(
+    methods: str, on_cpu: bool, pickled: bytes, packed: bytes
+) -> tuple[pd.DataFrame, float]:
+    if methods != methods_digest():
+        raise InputError("a worker has another version of aits-jax; install this one on them all")
+    if on_cpu:
+        keep_off_gpus()
+    job, unit = pickle.loads(pickled)  # only now, since an option may hold an array of JAX's
     keep_compilations()
     return job._replace(threads=1).on_rows(pa.ipc.open_stream(packed).read_all(), unit)
