@@ -1,6 +1,7 @@
 """The one exception that means "the input or an option is wrong"."""
 
 from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -20,3 +21,10 @@ def choose(argument: str, given: str, options: Mapping[str, T]) -> T:
 
 class MissingExtra(ImportError):
     """An optional part of the package is not installed. The message names the extra."""
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise MissingExtra(
+            f"{purpose} need the extra '{extra}': pip install '.[{extra}]' in the clone"
+        )

@@ -17,14 +17,20 @@ from aits_jax.data.pairs import BandPair
 from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, Points
 from aits_jax.data.writing import check_destination, whole_or_absent
-from aits_jax.errors import InputError
+from aits_jax.errors import InputError, require_extra
 from aits_jax.inference.task import MODELS
 
 FORMAT_VERSION = 1
 ENGINE = "h5netcdf"
 
 
+def require_arviz() -> None:
+    """Sampling needs only NumPyro, since GPU images often lack the rest of the extra."""
+    require_extra("bayes", "LOO and posterior files", "arviz", "xarray")
+
+
 def as_tree(posterior: Any, log_likelihood: bool) -> Any:
+    require_arviz()
     import xarray  # a slow import that sampling does not need
 
     model, whole = posterior.model, posterior.model.prepared(posterior.curve)
@@ -91,6 +97,7 @@ def write(posterior: Any, path: PathLike, overwrite: bool, log_likelihood: bool)
 
 def read(path: PathLike) -> dict[str, Any]:
     """The fields of a `Posterior`."""
+    require_arviz()
     import xarray
 
     if not Path(path).expanduser().is_file():
