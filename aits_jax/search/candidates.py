@@ -14,7 +14,7 @@ from aits_jax.search.pooling import Pooled
 from aits_jax.search.scope import SHAPED_FREQUENCY, Search
 from aits_jax.spectra.ckp import CKP
 from aits_jax.spectra.gls import GLS
-from aits_jax.spectra.grid import Grid
+from aits_jax.spectra.grid import MOST_FREQUENCIES, Grid
 from aits_jax.spectra.sums import Sums, Window
 from aits_jax.spectra.tiles import Spectrum
 
@@ -108,7 +108,9 @@ def _window_peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarr
 
     def window(key: int) -> tuple[Spectrum, Grid]:
         curve, step = searches[key].curve, 0.25 / searches[key].curve.span
-        grid = Grid(6 * step, step, int(WINDOW_FREQUENCY / step) + 8)
+        # A larger shift would take any frequency in the range out of it.
+        highest = min(WINDOW_FREQUENCY, 2 * searches[key].highest)
+        grid = Grid(6 * step, step, min(int(highest / step) + 8, MOST_FREQUENCIES))
         return Window(curve.time, curve.value, curve.error), grid
 
     found = [np.empty(0)] * len(searches)
