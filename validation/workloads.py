@@ -61,11 +61,12 @@ def few(curves: Callable[[int], aits.Survey]) -> Callable[[int], aits.Survey]:
     return lambda size: curves(max(size // 50, 8))
 
 
+PHI_ONLY = {"sigma": 1, "mean": 0, "jitter": False}
 WORK = {
-    "phi": Work("IAR, phi only, no errors", draw("IAR"), fits(sigma=1, mean=0)),
-    "errors": Work("IAR, phi only, with errors", draw("IAR", True), fits(sigma=1, mean=0)),
-    "iar": Work("IAR, three parameters", draw("IAR", True), fits()),
-    "ciar": Work("CIAR, phi only", draw("CIAR"), fits(model="ciar", sigma=1, mean=0)),
+    "phi": Work("IAR, phi only, no errors", draw("IAR"), fits(**PHI_ONLY)),
+    "errors": Work("IAR, phi only, with errors", draw("IAR", True), fits(**PHI_ONLY)),
+    "iar": Work("IAR, three parameters", draw("IAR", True), fits(jitter=False)),
+    "ciar": Work("CIAR, phi only", draw("CIAR"), fits(model="ciar", **PHI_ONLY)),
     "gamma": Work("IAR-Gamma", draw("IARGamma"), fits(model="gamma")),
     "ckp": Work("CKP, 600 points", few(draw("CIAR", True, counts=(600, 600))), peaks("ckp")),
     "gls": Work("GLS", draw("CIAR", True), peaks("gls")),

@@ -44,7 +44,7 @@ class Lengths(NamedTuple):
 
 
 class Chains(NamedTuple):
-    """Arrays [draw, chain, lane], and the facts that the default priors were scaled to."""
+    """Arrays [lane, chain, draw], and the facts that the default priors were scaled to."""
 
     parameters: dict[str, Any]
     statistics: dict[str, Any]
@@ -91,7 +91,7 @@ def sample_chunk(
     parameters = target.values(z.swapaxes(0, 1)) | (
         {"mean": mean} if target.space.plan.fit_mean else {}
     )
-    return Chains(parameters, statistics, facts)
+    return jax.tree.map(jnp.transpose, Chains(parameters, statistics, facts))
 
 
 def _target(

@@ -14,8 +14,9 @@ from aits_jax.bayes.chains import Chains, Lengths, sample_chunk
 from aits_jax.bayes.posterior import Posterior
 from aits_jax.bayes.prior_checks import checked_priors
 from aits_jax.bayes.priors import Prior, describe, describe_default
-from aits_jax.compute.batching import Chunk, Packer, plan_chunks
-from aits_jax.compute.devices import DeviceLike, Progress, run_jobs
+from aits_jax.bayes.storage import require_arviz
+from aits_jax.compute.batching import HEAVY_CPU_LANES, Chunk, packer_for, plan_chunks
+from aits_jax.compute.devices import DeviceLike, Progress, host, run_jobs
 from aits_jax.data.arrays import as_count
 from aits_jax.data.points import OK
 from aits_jax.errors import InputError
@@ -34,7 +35,7 @@ def sample_posterior(
     draws: int = 1000,
     warmup: int = 100,
     keep_draws: bool | str | Path = False,
-    jitter: Any = False,
+    jitter: Any = None,
     max_frequency: Any = 0.5,
     redshift: Any = None,
     band: Any = None,
@@ -47,8 +48,8 @@ def sample_posterior(
 
     `priors` maps parameters to NumPyro distributions, in days and the values' unit; the others keep
     their defaults. `draws` and `warmup` are per chain. For a Survey, `keep_draws=True` adds a
-    column of `Posterior` objects, and the name of a new folder saves each there. The other
-    arguments are as in `fit`.
+    column of `Posterior` objects, and the name of a new folder saves each there. A Gaussian model's
+    jitter is sampled unless `jitter` is False or a number. The other arguments are as in `fit`.
     """
     lengths = _checked_lengths(seed=seed, chains=chains, warmup=warmup, draws=draws)
     options = redshift, band, tolerance, device
@@ -59,7 +60,7 @@ def sample_posterior(
     chosen, top = checked_priors(priors, sampled, task.plan.model, task.constraints.max_frequency)
     if top > task.constraints.max_frequency:
         task = make_task(data, model, fixed, jitter, top, *options)
-    task = _with_mean_placed(task, chosen, sampled)
+    task = _with_mean_placed(task._replace(plan=task.plan._replace(optional=())), chosen, sampled)
     folder = new_folder(keep_draws) if isinstance(keep_draws, str | Path) else None
 
     size, is_one = len(task.points), task.one is not None
@@ -108,6 +109,7 @@ def _with_mean_placed(task: Task, priors: dict[str, Prior], sampled: list[str]) 
 
 
 def new_folder(name: str | Path) -> Path:
+    require_arviz()  # now, and not once the draws are made
     folder = Path(name).expanduser()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists; keep the draws in a new or empty folder")
@@ -119,7 +121,7 @@ def _sample(
     task: Task, priors: dict[str, Prior], seed: int, lengths: Lengths
 ) -> Iterator[tuple[np.ndarray, Chains, dict[str, np.ndarray], dict[str, np.ndarray]]]:
     """For each chunk: its curves, their chains, every named quantity's draws, and the summaries."""
-    packer, points = Packer(), task.points
+    pack, points = packer_for(task.machine), task.points
 
     def seed_of(curve: int) -> int:
         # From the data, so that neighbours' draws are independent and a curve's place is no matter.
@@ -128,13 +130,16 @@ def _sample(
         )
         return int.from_bytes(digest.digest())
 
-    def work(chunk: Chunk) -> Any:
+    def sample(chunk: Chunk) -> tuple[np.ndarray, Chains]:
         seeds = np.resize([seed_of(curve) for curve in chunk.curves], chunk.lanes)
-        given = packer.pack(points, chunk), task.constraints, priors, seeds
-        found = sample_chunk(*given, plan=task.plan, lengths=lengths)
-        found = jax.tree.map(lambda x: np.ascontiguousarray(x[..., : len(chunk.curves)].T), found)
-        named = summaries.named_draws(task, chunk.curves, found.parameters)
-        return chunk.curves, found, named, summaries.summarise(task, chunk.curves, found, named)
+        given = pack(points, chunk), task.constraints, priors, seeds
+        return chunk.curves, sample_chunk(*given, plan=task.plan, lengths=lengths)
+
+    def summarised(curves: np.ndarray, found: Chains, start: int = 0) -> Any:
+        lanes = slice(start, min(start + HEAVY_CPU_LANES, len(curves)))
+        found = jax.tree.map(lambda x: np.ascontiguousarray(x[lanes]), found)
+        named = summaries.named_draws(task, curves[lanes], found.parameters)
+        return curves[lanes], found, named, summaries.summarise(task, curves[lanes], found, named)
 
     size = len(task.plan.free)
     bytes_per_curve = 16 * (size + 8) * lengths.chains * (lengths.warmup + lengths.draws)
@@ -143,7 +148,14 @@ def _sample(
     chunks = plan_chunks(
         points.counts, curves, task.machine, task.plan.bytes_per_point, bytes_per_curve
     )
-    return run_jobs(work, chunks, task.machine, ahead=2)
+    if task.machine.is_cpu:
+        return run_jobs(lambda chunk: summarised(*sample(chunk)), chunks, task.machine, ahead=2)
+    # A GPU samples faster than one core summarises, so every core takes a part of each chunk.
+    sampled = run_jobs(sample, chunks, task.machine._replace(workers=2), ahead=1)
+    parts = (
+        (*each, start) for each in sampled for start in range(0, len(each[0]), HEAVY_CPU_LANES)
+    )
+    return run_jobs(lambda part: summarised(*part), parts, host())
 
 
 def _posterior(

@@ -32,7 +32,8 @@ def residual_features(
             series += [(time, each, none) for each in left / left.std(1, ddof=1, keepdims=True)]
         batch = Survey.of_checked(series)
         iar, ciar = (
-            fit(batch, model, sigma=1, mean=0, device=machine) for model in ("iar", "ciar")
+            fit(batch, model, sigma=1, mean=0, jitter=False, device=machine)
+            for model in ("iar", "ciar")
         )
         logs = -1 / iar.tau, -1 / ciar.tau + np.log(abs(np.cos(2 * np.pi * ciar.frequency)))
         p = [_pvalue(each.to_numpy().reshape(-1, len(factors))) for each in logs]

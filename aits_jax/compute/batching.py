@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from aits_jax.data.points import Points
 CPU_LANES = 64  # narrower loops are not vectorised; wider ones leave the first-level cache
 HEAVY_CPU_LANES = 16  # for work that runs dozens of filters on each curve at once
 CPU_ROWS = 4096  # per call: several short groups share its overhead and its working memory
-GPU_LANES = 2**16
+GPU_LANES = 2**14
 MANY_CURVES = 8  # fewer go one at a time
 
 
@@ -53,26 +54,26 @@ def plan_chunks(
     machine: Machine,
     bytes_per_point: int,
     bytes_per_curve: int = 0,
+    as_for: int | None = None,
 ) -> Iterator[Chunk]:
     """Divide `curves` so that neighbours have nearly the same length, longest first.
 
     Work with memory of its own for each curve is slow enough to take a group at a time, and for
-    spare lanes to cost more than separate calls.
+    spare lanes to cost more than separate calls. Shapes are those for `as_for` curves, if given.
     """
+    total = as_for or len(curves)
     ordered = curves[np.argsort(-counts[curves], kind="stable")]
     widest, fewest = (
         (HEAVY_CPU_LANES, HEAVY_CPU_LANES) if bytes_per_curve else (CPU_LANES, MANY_CURVES)
     )
     if not machine.is_cpu:
-        widest, fewest = min(capacity_for(len(curves), 256), GPU_LANES), MANY_CURVES
+        widest, fewest = min(capacity_for(total, 256), GPU_LANES), MANY_CURVES
     start = 0
     while start < len(ordered):
         capacity = capacity_for(counts[ordered[start]])
         fitting = machine.chunk_bytes // (bytes_per_point * capacity + bytes_per_curve)
         lanes = min(widest, 1 << max(fitting.bit_length() - 1, 0))
-        if (len(curves) < fewest and not machine.always_wide) or (
-            machine.is_cpu and lanes < widest
-        ):
+        if (total < fewest and not machine.always_wide) or (machine.is_cpu and lanes < widest):
             lanes = 1
         shares_a_call = machine.is_cpu and lanes > 1 and not bytes_per_curve
         groups = max(CPU_ROWS // capacity, 1) if shares_a_call else 1
@@ -83,15 +84,38 @@ def plan_chunks(
         start += size
 
 
+def packer_for(machine: Machine) -> Callable[[Points, Chunk], Padded]:
+    """What turns a chunk into a kernel's arrays, which have the groups on an extra leading axis."""
+    return Packer().pack if machine.is_cpu else _upload
+
+
+def _upload(points: Points, chunk: Chunk) -> Padded:
+    """The host only copies whole rows; a GPU transposes and pads them in a fraction of the time."""
+    curves = np.resize(chunk.curves, chunk.lanes)
+    starts, counts, step = points.offsets[curves], points.counts[curves], chunk.capacity // 8
+    length = min(-(-counts.max() // step) * step, len(points.time))
+    columns = [_upright(_runs(flat, starts, length), chunk.capacity) for flat in _flats(points)]
+    return Padded(*columns[:3], counts[None], *columns[3:])
+
+
+@partial(jax.jit, static_argnums=1)
+def _upright(runs: jax.Array, capacity: int) -> jax.Array:
+    return jnp.pad(runs.T, ((0, capacity - runs.shape[1]), (0, 0)))[None]
+
+
+def _flats(points: Points) -> list[np.ndarray]:
+    flats = [points.time, points.mag, points.magerr]
+    return flats if points.second is None else [*flats, points.second]
+
+
 class Packer(threading.local):
     """Pads chunks into memory that each thread reuses: fresh pages would cost more than a fit."""
 
     buffer = np.empty(0)
 
     def pack(self, points: Points, chunk: Chunk) -> Padded:
-        """Arrays with the groups on an extra leading axis, valid until this thread's next call."""
-        flats = [points.time, points.mag, points.magerr]
-        flats += [] if points.second is None else [points.second]
+        """The arrays are valid until this thread's next call."""
+        flats = _flats(points)
         shape = (len(flats), chunk.groups, chunk.capacity, chunk.lanes)
         if len(self.buffer) < prod(shape) + 8:
             self.buffer = np.zeros(prod(shape) + 8)

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 DeviceLike = Any  # None, a name, a jax.Device or a Machine
 # Told the fraction of the work that is done.
 Progress = Callable[[float], None] | None
+GPU_FEEDERS = 6  # threads
 
 
 class Machine(NamedTuple):
@@ -50,7 +51,13 @@ def find_machine(device: DeviceLike = None) -> Machine:
         return Machine(chosen, is_cpu=True, chunk_bytes=2**29, workers=cores + (cores > 1))
     # Some workers pack the next chunks while the device runs another's.
     memory = (chosen.memory_stats() or {}).get("bytes_limit", 2**33)
-    return Machine(chosen, is_cpu=False, chunk_bytes=memory // 8, workers=4)
+    return Machine(
+        chosen, is_cpu=False, chunk_bytes=memory // (2 * GPU_FEEDERS), workers=GPU_FEEDERS
+    )
+
+
+def host() -> Machine:
+    return find_machine(_cpu())
 
 
 def call_on_cpu(kernel: Callable[..., Result], *arrays: Any, **static: Any) -> Result:

@@ -30,6 +30,7 @@ COMPILER_OPTIONS = {
 QUICK_COMPILATION = {"xla_cpu_use_fusion_emitters": False} if IS_JAX_0_10 else {}
 # Hundreds of small routines gain nothing from LLVM's higher levels, and compile sooner without.
 LIGHT_OPTIMISATION = {"xla_backend_optimization_level": 1}
+UNROLL = 8
 BLOCK_VALUES = 2**12  # in each array that a filter is handed
 
 
@@ -84,7 +85,7 @@ def sweep(
 
     def advance(index: Array, carry: Carry) -> Carry:
         block = jax.tree.map(lambda x: _row(x.reshape(-1, stride, *x.shape[1:]), index), rows)
-        return fold(carry, block, unroll=min(stride, 8))
+        return fold(carry, block, unroll=min(stride, UNROLL))
 
     if used is None:
         return fold(carry, rows)

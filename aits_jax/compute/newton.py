@@ -54,6 +54,7 @@ class Optimum(NamedTuple):
     probe: Probe
     x: Array  # the probe's, after a last small step
     converged: Array
+    finished: Any = True  # false in a straggler, whose search was cut short
 
 
 class _Search(NamedTuple):
@@ -66,8 +67,13 @@ class _Search(NamedTuple):
     best: Optimum
 
 
-def maximise(objective: Objective, starts: Array, n_starts: Array, box: Box) -> Optimum:
-    """The best maximum from the first `n_starts` of `starts` [start, coordinate, lane]."""
+def maximise(
+    objective: Objective, starts: Array, n_starts: Array, box: Box, stragglers: Any = 0
+) -> Optimum:
+    """The best maximum from the first `n_starts` of `starts` [start, coordinate, lane].
+
+    Every step costs all the lanes, so the search ends once only `stragglers` are still going.
+    """
 
     def advance(search: _Search) -> _Search:
         probe = _probe(objective, search.trial, box.unit(search.trial))
@@ -106,14 +112,17 @@ def maximise(objective: Objective, starts: Array, n_starts: Array, box: Box) -> 
             trial=jnp.where(finished, following, trial),
             promised=promised,
             current=current,
-            best=_where(improved, Optimum(current, polished, converged), search.best),
+            best=_where(improved, Optimum(current, polished, converged, None), search.best),
         )
 
     x, zero = starts[0], jnp.zeros(starts.shape[-1])
     nowhere = Probe(x, x * 0 + 1, zero - jnp.inf, x * 0, x[:, None] * x * 0, x * 0)
     count = zero.astype(np.int32)
-    search = _Search(count, count, zero + 1, x, zero + 1, nowhere, Optimum(nowhere, x, zero > 0))
-    return lax.while_loop(lambda s: (s.start < n_starts).any(), advance, search).best
+    search = _Search(
+        count, count, zero + 1, x, zero + 1, nowhere, Optimum(nowhere, x, zero > 0, None)
+    )
+    search = lax.while_loop(lambda s: (s.start < n_starts).sum() > stragglers, advance, search)
+    return search.best._replace(finished=search.start >= n_starts)
 
 
 def _where(condition: Array, chosen: Any, other: Any) -> Any:

@@ -52,7 +52,9 @@ def misspecification_test(
         time, f = survey.points.curve(index)[0], frequencies[index]
         design = design_matrix(time - time.mean(), f, harmonics)
         design[:, 1] /= time[-1] - time[0]
-        fitted = partial(fit, model=model, max_frequency=top or max(1.5 * f, 0.5), device=device)
+        fitted = partial(
+            fit, model=model, jitter=False, max_frequency=top or max(1.5 * f, 0.5), device=device
+        )
         return _shuffler(*survey.points.curve(index), design, fitted, share)
 
     null = "the harmonic model plus white noise"
@@ -78,7 +80,7 @@ def permutation_test(
     """
     survey, share = as_survey(data, band), choose("model", model, WHITE_SHARES)
     top = as_positive("max_frequency", max_frequency, "1/d")
-    fitted = partial(fit, model=model, max_frequency=top, device=device)
+    fitted = partial(fit, model=model, jitter=False, max_frequency=top, device=device)
 
     def sampler(index: int) -> Sampler:
         constant = np.ones((survey.points.counts[index], 1))
@@ -127,7 +129,7 @@ def _shuffler(
 def ciar_test(
     data: LightCurve | Survey,
     *,
-    jitter: bool = False,
+    jitter: bool | None = None,
     max_frequency: Any = 0.5,
     draws: int = DRAWS,
     seed: int = 0,

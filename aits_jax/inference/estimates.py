@@ -28,7 +28,9 @@ def estimates(
     values = {name: np.full(size, value) for name, value in fixed.items()}
     # Each quantity's derivatives with respect to the search coordinates, [coordinate, curve].
     slopes = {name: np.zeros_like(solution.x) for name in plan.model.parameter_names()}
-    at_bound = solution.at_bound.copy()
+    # An optional parameter at zero is out of the model, and not against a bound of it.
+    is_out = plan.is_optional[:, None] & (solution.x == 0)
+    at_bound = solution.at_bound & ~is_out
     for index, (name, value) in enumerate(solution.parameters(plan).items()):
         if name in fixed:
             at_bound[index] = False
@@ -44,7 +46,7 @@ def estimates(
         values[name] = value
         slopes[name] = sum(partial * slopes[parent] for parent, partial in partials.items())
 
-    searched = np.array([name not in fixed for name in plan.free])[:, None]
+    searched = np.array([name not in fixed for name in plan.free])[:, None] & ~is_out
     covariance = _covariance(solution.curvature, searched & ~at_bound)
     fitted = np.isfinite(solution.loglik)
     columns: dict[str, Any] = {}
@@ -64,7 +66,7 @@ def estimates(
     if points.second is not None:
         n_second = points.per_curve(np.add, points.second.astype(np.int64))
         loglik -= n_second * np.log(solution.spread[1] / spread)
-    n_parameters = searched.sum() + plan.fit_mean
+    n_parameters = searched.sum(0) + plan.fit_mean
     return columns | {
         "loglik": loglik,
         "bic": n_parameters * np.log(np.maximum(terms, 1)) - 2 * loglik,

@@ -4,21 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from aits_jax.compute.batching import Chunk, Packer, plan_chunks
+from aits_jax.compute.batching import Chunk, packer_for, plan_chunks
 from aits_jax.compute.devices import DeviceLike, Progress, run_jobs
 from aits_jax.data.points import OK, flag
 from aits_jax.inference.estimates import estimates
-from aits_jax.inference.kernel import Solution, fit_chunk
+from aits_jax.inference.kernel import UNFINISHED, Solution, fit_chunk
 from aits_jax.inference.result import Fit
 from aits_jax.inference.task import Data, Task, make_task
 from aits_jax.models.base import Model
+
+STRAGGLERS = 1 / 32  # of a chunk
 
 
 def fit(
     data: Data,
     model: str | type[Model] = "iar",
     *,
-    jitter: Any = False,
+    jitter: Any = None,
     max_frequency: Any = 0.5,
     redshift: Any = None,
     band: Any = None,
@@ -30,9 +32,12 @@ def fit(
     """Fit "iar", "ciar", "gamma", "t" or "biar". A curve gives a `Fit`; a Survey, a table.
 
     Name a parameter to hold it fixed: `sigma=1, mean=0`, `tau=` or `phi=`, CIAR's `frequency=` and
-    `c=`, Gamma's `mu=`, IAR-t's `nu=`. `jitter=True` fits extra white noise, and a number fixes its
-    standard deviation. CIAR and BIAR search up to `max_frequency` cycles per day. `redshift`, one
-    number or one per row, adds `tau_rest`.
+    `c=`, Gamma's `mu=`, IAR-t's `nu=`. CIAR and BIAR search up to `max_frequency` cycles per day.
+    `redshift`, one number or one per row, adds `tau_rest`.
+
+    The Gaussian models allow white noise beyond the errors, whose standard deviation is `jitter`.
+    By default it is 0 unless it improves the fit significantly. `jitter=True` fits it in any case,
+    `jitter=False` leaves it out, and a number fixes it.
 
     BIAR takes two curves, or a Survey and `band="g,r"`. It pairs epochs within `tolerance` days, as
     `BandPair` describes.
@@ -59,18 +64,35 @@ def fit(
 
 def _solve(task: Task, progress: Progress) -> Solution:
     """The kernel's results for every curve; NaN for those that cannot be fitted."""
-    packer, plan = Packer(), task.plan
-
-    def work(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
-        return chunk.curves, fit_chunk(packer.pack(task.points, chunk), task.constraints, plan=plan)
-
+    pack, plan, machine = packer_for(task.machine), task.plan, task.machine
     rows = np.full((Solution.n_rows(plan), len(task.points)), np.nan)
-    curves, done = np.flatnonzero(task.status == OK), 0
-    chunks = plan_chunks(task.points.counts, curves, task.machine, plan.bytes_per_point)
-    for where, part in run_jobs(work, chunks, task.machine):
-        rows[:, where] = part[:, : len(where)]
-        done += len(where)
-        if progress:
-            progress(done / len(curves))
+    usable, done = np.flatnonzero(task.status == OK), 0
+
+    def solve(curves: np.ndarray, may_leave_some: bool) -> np.ndarray:
+        """Fill in the rows of these curves, and return those that were left unfinished."""
+        nonlocal done
+        chunks = list(
+            plan_chunks(
+                task.points.counts, curves, machine, plan.bytes_per_point, as_for=len(usable)
+            )
+        )
+        share = STRAGGLERS * (may_leave_some and len(chunks) > 2)
+
+        def work(chunk: Chunk) -> np.ndarray:
+            constraints = task.constraints._replace(stragglers=int(share * chunk.lanes))
+            part = fit_chunk(pack(task.points, chunk), constraints, plan=plan)
+            rows[:, chunk.curves] = part = part[:, : len(chunk.curves)]
+            return chunk.curves[Solution.unstacked(part, plan).converged == UNFINISHED]
+
+        unfinished = [curves[:0]]
+        for chunk, left in zip(chunks, run_jobs(work, chunks, machine), strict=True):
+            unfinished.append(left)
+            done += len(chunk.curves) - len(left)
+            if progress:
+                progress(done / len(usable))
+        return np.concatenate(unfinished)
+
+    # Among a GPU's thousands of lanes a few need ten times the usual steps, so those go together.
+    solve(solve(usable, may_leave_some=not machine.is_cpu), may_leave_some=False)
     rows[:, ~np.isfinite(rows).all(0)] = np.nan
     return Solution.unstacked(rows, plan)

@@ -25,6 +25,9 @@ from aits_jax.models.base import Score
 from aits_jax.models.series import Series, rows_of
 
 CACHED_TRIALS = 1024  # as many filters as a CPU's first-level cache holds
+UNFINISHED = -1  # as a solution's `converged`
+# In log-likelihood, by the number of optional parameters: chance gives more to one curve in twenty.
+SIGNIFICANT_GAIN = {1: 1.353, 2: 2.115}
 
 
 class Solution(NamedTuple):
@@ -90,8 +93,18 @@ def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution
         rough = series.astype(np.float32) if plan.model.ranks_in_float32 else series
         return in_blocks(lambda x: score(x, rough).value, grid, plan)
 
-    optimum = maximise(lambda x: score(x)[:2], *choose_starts(space, series, rank), box)
-    x, final = _settle_on_bounds(score, optimum, box, plan.as_good)
+    def objective(x: Array) -> tuple[Array, Array]:
+        if not plan.optional:
+            return score(x)[:2]
+        # Zero is a model of its own, which a search cannot leave. The others must earn their place.
+        is_used = plan.uses_optional(x[:, 0])
+        is_affordable = padded.counts >= plan.fewest_points + len(plan.optional)
+        price = jnp.where(is_affordable, SIGNIFICANT_GAIN[len(plan.optional)], 1e3)
+        value, shift, _ = score(jnp.where(plan.is_optional[:, None, None] & ~is_used, 0, x))
+        return value - is_used * price, shift
+
+    optimum = maximise(objective, *choose_starts(space, series, rank), box, constraints.stragglers)
+    x, final = _settle_on_bounds(score, optimum, box, plan)
     unit = optimum.probe.unit
     return Solution(
         x=x,
@@ -101,7 +114,7 @@ def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution
         shift=final.shift,
         shift_variance=final.shift_variance,
         loglik=final.value,
-        converged=optimum.converged,
+        converged=jnp.where(optimum.finished, optimum.converged, UNFINISHED),
         centre=scales.centre,
         spread=scales.spread,
     )
@@ -118,12 +131,13 @@ def in_blocks(function: Callable[[Array], Array], points: Array, plan: Plan) -> 
 
 
 def _settle_on_bounds(
-    score: Callable[[Array], Score], optimum: Optimum, box: Box, as_good: float
+    score: Callable[[Array], Score], optimum: Optimum, box: Box, plan: Plan
 ) -> tuple[Array, Score]:
     """Move each coordinate in turn to a bound, if that is as good. Newton stops short of those."""
     probe = optimum.probe
     room = jnp.minimum(optimum.x - box.lower, box.upper - optimum.x) / probe.unit
     firm = (jnp.diagonal(probe.curvature).T > 1) & (room > 0.1)
+    firm |= plan.is_optional[:, None]  # the search has weighed these against zero already
 
     def settle(coordinate: Array, state: tuple[Array, Score]) -> tuple[Array, Score]:
         x = state[0][:, None]
@@ -131,7 +145,7 @@ def _settle_on_bounds(
         moving = (jnp.arange(len(x)) == coordinate)[:, None] & ~firm
         trials = jnp.where(moving[:, None], moved, x)
         scores = score(trials)
-        choice = (scores.value >= scores.value[-1] - as_good).argmax(0)[None]
+        choice = (scores.value >= scores.value[-1] - plan.as_good).argmax(0)[None]
         chosen = Score(*(jnp.take_along_axis(column, choice, axis=0)[0] for column in scores))
         return jnp.take_along_axis(trials, choice[None], axis=1)[:, 0], chosen
 

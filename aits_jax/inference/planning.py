@@ -44,15 +44,26 @@ def held_parameters(
     return held
 
 
-def make_plan(model: type[Model], held: Container[str], max_frequency: float, is_cpu: bool) -> Plan:
+def make_plan(
+    model: type[Model],
+    held: Container[str],
+    max_frequency: float,
+    is_cpu: bool,
+    jitter_is_optional: bool = False,
+) -> Plan:
     unknown = [name for name in model.parameter_names() if name not in held]
     fit_mean = model.solves_mean and "mean" in unknown
     free = [name for name in unknown if not (fit_mean and name == "mean")]
+    optional = tuple(name for name in free if jitter_is_optional and kind_of(name) == "jitter")
+    free += ["tau"] * (
+        len(free) == len(optional)
+    )  # a search needs a coordinate, if only a held one
     levels = min(max(7 + ceil(log2(2 * max_frequency)), 7), 11)
     return Plan(
         model=model,
-        free=tuple(sorted(free, key=lambda name: SEARCHED.index(kind_of(name)))) or ("tau",),
+        free=tuple(sorted(free, key=lambda name: SEARCHED.index(kind_of(name)))),
         fit_mean=fit_mean,
         frequency_levels=levels if "frequency" in free else 0,
         stride=1 if is_cpu else GPU_STRIDE,
+        optional=optional,
     )

@@ -55,6 +55,22 @@ class Plan(NamedTuple):
     stride: int
     # A bound this close to the maximum in log-likelihood is the answer: the data set no limit.
     as_good: float = 1e-4
+    optional: tuple[str, ...] = ()  # of the free; they stay at zero unless the data call for them
+
+    @property
+    def fewest_points(self) -> int:
+        """For a fit that leaves the optional parameters at zero."""
+        needed = len(self.free) - len(self.optional) + self.fit_mean
+        return needed + self.model.conditioned_points + 2
+
+    @property
+    def is_optional(self) -> np.ndarray:
+        """For each coordinate."""
+        return np.isin(self.free, self.optional)
+
+    def uses_optional(self, x: Any) -> Any:
+        """For points [coordinate, ...]."""
+        return (x[self.is_optional] > 0).any(0)
 
     @property
     def bytes_per_point(self) -> int:
@@ -68,6 +84,7 @@ class Constraints(NamedTuple):
     fixed: dict[str, Any]
     max_frequency: Any
     limits: dict[str, tuple[Any, Any]]
+    stragglers: Any = 0  # how many lanes' searches may be left unfinished
 
 
 class Scales(NamedTuple):

@@ -29,6 +29,9 @@ GUESSED_MARGIN = 40.0
 SLOPE_MARGIN = 5.0
 
 
+K = dict(shares=(0.002, 0.02, 0.2, 0.75), thin=2, more=1, first=3)
+
+
 def choose_starts(
     space: Space, series: Series, rank: Callable[[Array], Array]
 ) -> tuple[Array, Array]:
@@ -43,6 +46,9 @@ def choose_starts(
         scores = jnp.where(still == still.max(0), jnp.maximum(scores, scores.max(0) - 1), scores)
     # Next to a higher neighbour in the grid, a point probably leads to the same maximum.
     paired = _near(space, grid[:, 1:], grid[:, :-1])
+    if space.plan.optional:
+        j = free.index(space.plan.optional[0])
+        paired &= grid[j, 1:] == grid[j, :-1]
     rising, edge = scores[1:] > scores[:-1], np.zeros((1, scores.shape[1]), dtype=bool)
     lower = jnp.concatenate([paired & rising, edge]) | jnp.concatenate([edge, paired & ~rising])
 
@@ -55,7 +61,8 @@ def choose_starts(
         return jnp.where(_near(space, grid, taken), -jnp.inf, scores), (best, height)
 
     margin = GUESSED_MARGIN if "sigma" in free else MARGIN
-    most = max(STARTS.get(kind_of(name), FEWEST_STARTS) for name in free)
+    most = max(STARTS.get(kind_of(k), FEWEST_STARTS) for k in free if k not in space.plan.optional)
+    most += K["more"] * bool(space.plan.optional)
     best, heights = lax.scan(pick, scores - lower * (margin - SLOPE_MARGIN), length=most)[1]
     starts = _between_neighbours(grid, scores, paired, best)
     return starts.swapaxes(0, 1), jnp.maximum((heights > heights[0] - margin).sum(0), 1)
@@ -82,7 +89,10 @@ def _near(space: Space, left: Array, right: Array) -> Array:
     if "frequency" in a:
         width = jnp.minimum(*(space.peak_width(space.decode(x)["tau"]) for x in (left, right)))
         near &= jnp.abs(a["frequency"] - b["frequency"]) < 1.5 * width
-    if "jitter" in a:
+    if space.plan.optional:
+        uses = space.plan.uses_optional(left)
+        near = (near | (uses & ("frequency" not in a))) & (uses == space.plan.uses_optional(right))
+    elif "jitter" in a:
         near &= jnp.abs(a["jitter"] - b["jitter"]) < 0.2 * (a["jitter"] + b["jitter"])
     return near
 
@@ -104,7 +114,14 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
         grid, nus = _crossed(grid, NUS)
         grid["nu"] = nus
     if "jitter" in free:
-        grid, shares = _crossed(grid, JITTER_SHARES)
+        if space.plan.optional:
+            some, shares = _crossed(
+                {k: v[K["first"] : -1 : K["thin"]] for k, v in grid.items()}, K["shares"]
+            )
+            grid = {k: jnp.concatenate([v, some[k]]) for k, v in grid.items()}
+            shares = jnp.concatenate([zero, shares])
+        else:
+            grid, shares = _crossed(grid, JITTER_SHARES)
         grid |= {
             "jitter": grid["sigma"] * shares**0.5,
             "sigma": grid["sigma"] * (1 - shares) ** 0.5,

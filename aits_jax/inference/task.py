@@ -79,15 +79,17 @@ def make_task(
     one, survey = _curves_for(kind, data, band, tolerance)
     machine = find_machine(device)
     top = as_positive("max_frequency", max_frequency, "1/d")
+    by_default = jitter is None
+    jitter = "jitter" in kind.parameter_names() if by_default else jitter
     jitter = (bool(jitter) or None) if isinstance(jitter, bool | np.bool_) else jitter
     units = [curve.unit for curve in one] if isinstance(one, BandPair) else [survey.unit]
     held = held_parameters(kind, fixed, jitter, units)
-    plan = make_plan(kind, held, top, machine.is_cpu)
+    plan = make_plan(kind, held, top, machine.is_cpu, jitter_is_optional=by_default)
     unasked = {k for k in held if "jitter" in k and jitter is None and fixed.get(k) is None}
     stretch = None if redshift is None else _time_dilation(redshift, len(survey))
 
     points = kind.usable(survey.points)
-    status = points.screen(len(plan.free) + plan.fit_mean + kind.conditioned_points + 2)
+    status = points.screen(plan.fewest_points)
     if kind.n_bands > 1:
         flag(status, ~overlap_in_time(points), "bands do not overlap in time: is one JD, one MJD?")
     if "frequency" in plan.free:

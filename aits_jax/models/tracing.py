@@ -11,7 +11,8 @@ import jax
 import numpy as np
 
 from aits_jax.compute.cache import call_kept
-from aits_jax.compute.precision import float64, is_float64
+from aits_jax.compute.devices import call_on_cpu
+from aits_jax.compute.precision import is_float64
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.pairs import BandPair
 from aits_jax.data.points import OK, Points
@@ -40,8 +41,10 @@ def in_float64(function: Callable[..., Any], *arguments: Any) -> Any:
     """The jitted `function(*arguments)`, as NumPy unless the caller is tracing it."""
     refuse_rounded(arguments)
     caller_has_float64 = is_float64()
-    with float64():
-        result = function(*arguments) if is_traced(arguments) else call_kept(function, arguments)
+    if is_traced(arguments):
+        result = function(*arguments)
+    else:  # these step through one long series, which takes a GPU a launch for every point
+        result = call_on_cpu(call_kept, function, arguments)
     if not is_traced(result):
         return jax.device_get(result)
     if not caller_has_float64:

@@ -38,7 +38,7 @@ class Options(NamedTuple):
     fap: float
     harmonics: int
     clip: bool
-    jitter: bool
+    jitter: bool | None
     max_frequency: Any
     draws: int
     seed: int
@@ -60,7 +60,7 @@ def analyze(
     fap: float = 0.01,
     harmonics: int = 4,
     clip: bool = True,
-    jitter: bool = False,
+    jitter: bool | None = None,
     max_frequency: Any = 0.5,
     draws: int = DRAWS,
     seed: int = 0,
