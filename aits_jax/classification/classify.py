@@ -89,7 +89,7 @@ def classify(
         feature_names(about["features"]),
         about.get("cuts", False) if cuts is None else cuts,
     )
-    table = features(survey, names, cuts=cuts, device=device, progress=progress)
+    table = features(survey.without_kept(), names, cuts=cuts, device=device, progress=progress)
 
     score, label = np.full(len(table), np.nan), np.full(len(table), "", object)
     for name, classifier in models.items():
@@ -108,7 +108,7 @@ def classify(
         texts = {
             name: pd.Series(columns[name], dtype=table.status.dtype) for name in ("label", "model")
         }
-        return table.drop(columns=names).assign(**columns | texts)
+        return survey.with_kept(table.drop(columns=names).assign(**columns | texts))
     data.require(table.status.to_numpy())
     return Classification(data, **{name: column.item() for name, column in columns.items()})
 

@@ -11,13 +11,13 @@ import pandas as pd
 
 from aits_jax.data.formats import ASTROPY_FORMATS, PARQUET, read_astropy
 from aits_jax.data.labels import OURS, as_labels
-from aits_jax.data.names import USUAL_NAMES, simplify
+from aits_jax.data.names import simplify, usual_names
 from aits_jax.data.results import read_results
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
 
 WHOLE = re.compile(r"^(\d{1,15})\.0$")  # one blank makes pandas save a column's integers so
-NAMES = {"id": USUAL_NAMES["id"].split(), "label": ["label", "class", "type", "vartype"]}
+NAMES = {"id": usual_names("id"), "label": ["label", "class", "type", "vartype"]}
 
 
 def labels_for(survey: Survey, labels: Any, positive: str) -> pd.Series:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from aits_jax.data.arrays import Photometry
-from aits_jax.data.columns import MAG_PER_LOG_FLUX
+from aits_jax.data.conversions import MAG_PER_LOG_FLUX
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey
 

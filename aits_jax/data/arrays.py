@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from aits_jax.data.written import DATE, as_dates, without_missing
 from aits_jax.errors import InputError
 
 MJD_EPOCH = np.datetime64("1858-11-17")
-ISO_DATE = r"^\d{4}[-/]\d\d?[-/]\d\d?([T ]|$)"
 DAY = np.timedelta64(1, "D")
 
 
@@ -143,10 +143,11 @@ def as_count(name: str, value: Any, least: int, most: float = np.inf) -> int:
 
 
 def _dates(name: str, array: np.ndarray) -> np.ndarray:
-    try:
-        return pd.to_datetime(array, format="ISO8601", utc=True).tz_localize(None).to_numpy()
-    except ValueError as error:
-        raise InputError(f"{name} must hold days or year-month-day dates: {error}") from None
+    text = pa.array([str(cell) for cell in array], pa.string())
+    return as_dates(
+        without_missing(text),
+        lambda row, why: InputError(f"cannot read {text[row].as_py()!r} in {name}, which {why}"),
+    )
 
 
 def as_days(name: str, values: Any) -> np.ndarray:
@@ -169,7 +170,7 @@ def days_and_coarseness(name: str, values: Any) -> tuple[np.ndarray, bool]:
     if hasattr(first, "jd1"):
         return days_and_coarseness(name, type(first)(list(array)))
     array = array.astype(str) if array.dtype.kind == "S" else array
-    written = array.dtype.kind in "OU" and any(re.match(ISO_DATE, str(cell)) for cell in array[:8])
+    written = array.dtype.kind in "OU" and any(re.match(DATE, str(cell)) for cell in array[:8])
     if isinstance(first, date) or written:
         array = _dates(name, array if mask is None else np.where(mask, "", array.astype(object)))
     if array.dtype.kind in "mM":

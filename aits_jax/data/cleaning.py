@@ -138,8 +138,9 @@ def _mixes_calendars(points: Points) -> np.ndarray:
 
 
 def _settle_errors(points: Points) -> Points:
-    """Drop points with a bad error, unless none in the curve is good: then it has no errors."""
-    valid = np.isfinite(points.magerr) & (points.magerr > 0)
+    """Drop points with a bad error, unless most of the curve's lack one: then it has no errors."""
+    given = np.isfinite(points.magerr) & (points.magerr > 0)
+    valid = given.copy()
     marked = valid & _among(points.magerr, ERROR_MARKERS)
     if marked.any():
         ordinary = valid & ~marked
@@ -149,9 +150,10 @@ def _settle_errors(points: Points) -> Points:
         valid &= ~(marked & (points.magerr > points.per_point(limit)))
     if valid.all():
         return points
-    has_errors = points.per_curve(np.logical_or, valid) > 0
-    points = replace(points, magerr=np.where(valid, points.magerr, 0.0))
-    return points.keep(valid | ~points.per_point(has_errors))
+    n_valid, n_lacking = (points.per_curve(np.add, x.astype(np.int64)) for x in (valid, ~given))
+    has_errors = points.per_point(n_valid >= n_lacking)
+    points = replace(points, magerr=np.where(valid & has_errors, points.magerr, 0.0))
+    return points.keep(valid | ~(given | has_errors))
 
 
 def _too_coarse(points: Points) -> np.ndarray:

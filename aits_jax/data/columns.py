@@ -1,15 +1,29 @@
-"""The arrays of a light curve or survey, from a pandas, Arrow or astropy table."""
+"""The arrays of a light curve or survey from any table, read as its archive is declared."""
 
+import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-from aits_jax.data import quality
-from aits_jax.data.arrays import as_floats, in_unit, unit_of, with_labelled_unit
-from aits_jax.data.names import USUAL_NAMES, Chosen, match_names, simplify
-from aits_jax.data.nesting import EMPTY, ROW, columns_of, flattened, is_nested
+from aits_jax.data import pooling
+from aits_jax.data.archives import ANY_TABLE
+from aits_jax.data.arrays import as_days, as_floats, days_and_coarseness, unit_of
+from aits_jax.data.barycentre import barycentric_shift, directions
+from aits_jax.data.conversions import error_in_magnitudes
+from aits_jax.data.declaration import BARYCENTRIC_TDB, TAI, UNKNOWN, UTC, all_systems
+from aits_jax.data.kept import Keep, kept_column, names_to_keep
+from aits_jax.data.labels import as_labels
+from aits_jax.data.names import Chosen, Plan, Rule, Spellings, plan_reading, simplify
+from aits_jax.data.neighbours import Aliases, Sightings
+from aits_jax.data.nesting import EMPTY, ROW, columns_of, flattened, is_nested, with_one_nest
+from aits_jax.data.table import LINE, Cells
+from aits_jax.data.written import matches
+from aits_jax.errors import InputError
 
-MAG_PER_LOG_FLUX = 2.5 / np.log(10)
+SCALES = {UTC: "UTC", TAI: "TAI"}  # the time systems that can be corrected
 
 
 class Found(NamedTuple):
@@ -18,43 +32,214 @@ class Found(NamedTuple):
     # For a nested table, each point's row in it, and the rows that stand for no point.
     row: np.ndarray | None
     empty: np.ndarray | None
+    time_system: str = UNKNOWN
+    kept: dict[str, pa.Array] = {}  # noqa: RUF012
+    sightings: Sightings | None = None  # if one star may have several ids
+
+    def under(self, aliases: Aliases) -> "Found":
+        return self._replace(values=self.values | {"id": aliases.applied(self.values["id"])})
 
 
-def find_columns(table: Any, chosen: Chosen | None = None) -> Found:
-    """From a long table (a row per point) or a nested one (a row per object)."""
-    columns = columns_of(table)
-    chosen = _outer_id(columns) | dict(chosen or {})
-    columns = flattened(columns, chosen.get("id"))
+class Context(NamedTuple):
+    """What is known of a table besides its columns."""
+
+    header: str = ""  # the file's name, comments and keywords, a line each
+    separator: str = ""  # of a text file
+
+
+def header_of(table: Any) -> str:
+    keywords = table.meta.items() if hasattr(table, "colnames") else ()
+    return "\n".join(f"{key} = {value}" for key, value in keywords)
+
+
+def find_columns(table: Any, chosen: Chosen | None = None, keep: Keep = None) -> Found:
+    """From a whole table, long (a row per point) or nested (a row per object)."""
+    found = find_in_piece(table, chosen or {}, names_to_keep(keep), Context(header_of(table)), {})
+    require_kept(keep, found.kept)
+    return found.under(Aliases.among([found.sightings])) if found.sightings else found
+
+
+def require_kept(keep: Keep, present: Any) -> None:
+    for name in names_to_keep(keep):
+        if name not in present:
+            raise InputError(f"there is no column {name!r} to keep")
+
+
+def find_in_piece(
+    table: Any, chosen: Chosen, keep: Sequence[str], context: Context, shares: dict[str, float]
+) -> Found:
+    """From part of a file. `shares` remembers how full its columns were in the first part."""
+    columns, chosen = with_one_nest(columns_of(table), chosen)
+    outer = _outer_id(columns)
+    columns = flattened(columns, (outer | dict(chosen)).get("id"))
     row, empty = columns.pop(ROW, None), columns.pop(EMPTY, None)
-    names = match_names(list(columns), chosen)
-    values = {role: columns[name] for role, name in names.items()}
-    for role in values.keys() - {"id", "band", "flag"}:
-        values[role] = with_labelled_unit(names[role], values[role])
-    if "fluxerr" in names:
-        values["magerr"] = _error_in_magnitudes(values.pop("flux"), values.pop("fluxerr"))
-        names["magerr"] = f"{names.pop('fluxerr')} / {names.pop('flux')}"
+    cells = Cells(columns, context.separator)
 
-    bad = {names["flag"]: quality.is_set(values.pop("flag"))} if "flag" in names else {}
-    if "flag" not in chosen:
-        spelled = {simplify(name): name for name, c in columns.items() if not is_nested(c)}
-        flags = {k: columns[name] for k, name in spelled.items() if k in quality.NAMES}
-        bad = {spelled[k]: v for k, v in quality.bad_rows(flags, simplify(names["mag"])).items()}
-    if bad:
-        values["good"], names["flag"] = ~np.any(list(bad.values()), 0), " + ".join(bad)
-    return Found(values | {"is_flux": _is_flux(names["mag"])}, names, row, empty)
+    def share(name: str, rules: list[Rule]) -> float:
+        if name not in shares:
+            usable = cells.present(name) & ~_rejected(cells, rules)
+            usable = usable if empty is None else usable[~empty]
+            shares[name] = usable.mean() if len(usable) else 1.0
+        return shares[name]
+
+    names = [name for name, column in columns.items() if name != LINE and not is_nested(column)]
+    plans = plan_reading(names, outer | dict(chosen), context.header, share)
+    plan = plans[0]
+    cells.labelling = [plan.roles[role] for role in ("id", "band") if role in plan.roles]
+    towards = _directions(cells, plan, context.header)
+    correctable = None if "time" in chosen else towards
+    bands, systems = zip(*(_read(cells, each, correctable) for each in plans), strict=True)
+    if "id" not in chosen and row is None:
+        _refuse_pooling(cells, plan, bands[0], towards)
+
+    found = Found(bands[0], _names_used(plans), row, empty, systems[0])
+    found = found._replace(
+        kept={k: kept_column(cells, own) for k in keep if (own := _own(k, names))}
+    )
+    own_id = plan.roles.get("id") == Spellings(names, plan.archive).first(plan.archive.id)
+    if plan.archive.joined_within and own_id and "id" not in chosen and towards is not None:
+        ids = as_labels("id", found.values["id"])
+        found = found._replace(sightings=Sightings(ids, towards, plan.archive.joined_within))
+    return _interleaved(found, bands, [each.band for each in plans]) if plan.band else found
 
 
-def _is_flux(name: str) -> bool:
-    return "flux" in simplify(name) or simplify(name) == "ujy"
+def _own(wanted: str, names: list[str]) -> str | None:
+    """The table's spelling of a name to keep."""
+    return (
+        wanted if wanted in names else next((k for k in names if k.lower() == wanted.lower()), None)
+    )
 
 
 def _outer_id(columns: dict[str, Any]) -> dict[str, str | None]:
     """A nested table's row is one object, whatever ids its cross-matches bring with them."""
-    outer = {simplify(name): name for name, column in columns.items() if not is_nested(column)}
-    usual = [outer[name] for name in USUAL_NAMES["id"].split() if name in outer]
-    return {"id": usual[0]} if usual and any(map(is_nested, columns.values())) else {}
+    outer = [name for name, column in columns.items() if not is_nested(column)]
+    usual = Spellings(outer, ANY_TABLE).first(ANY_TABLE.id) if len(outer) < len(columns) else ""
+    return {"id": usual} if usual else {}
 
 
-def _error_in_magnitudes(flux: Any, error: Any) -> np.ndarray:
-    error, flux = in_unit("flux error", error, unit_of(flux)), as_floats("flux", flux)
-    return MAG_PER_LOG_FLUX * error / np.where(flux > 0, flux, np.nan)
+def _read(cells: Cells, plan: Plan, towards: np.ndarray | None) -> tuple[dict[str, Any], str]:
+    """One plan's arguments for a LightCurve, and their time system."""
+    roles = plan.roles
+    cells.measured = [name for role, name in roles.items() if role not in ("id", "band", "camera")]
+    values: dict[str, Any]
+    values = {role: cells.labels(roles[role]) for role in ("id", "band") if role in roles}
+    values |= {role: cells.quantity(roles[role]) for role in ("mag", "magerr") if role in roles}
+    values["time"], system = _corrected(cells.times(roles["time"]), plan.time_system, towards)
+    if "camera" in roles and (cameras := plan.archive.band_by_camera):
+        first = matches(
+            as_labels("band", cells.columns[roles["camera"]]).cast(pa.string()), cameras.pattern
+        )
+        values["band"] = pa.array(cameras.bands).take(np.where(first, 0, 1))
+    if "fluxerr" in roles:
+        values["magerr"] = error_in_magnitudes(
+            *(cells.quantity(roles[k]) for k in ("flux", "fluxerr"))
+        )
+    if plan.conversion:
+        conversion, names = plan.conversion
+        mag = as_floats("mag", values["mag"])
+        error = as_floats("magerr", values.get("magerr", 0 * mag))
+        values["mag"], values["magerr"] = conversion.apply(cells, mag, error, *names)
+    if plan.rules:
+        values["good"] = ~_rejected(cells, plan.rules)
+    return values | {"is_flux": plan.is_flux}, system
+
+
+def _rejected(cells: Cells, rules: list[Rule]) -> Any:
+    return np.any([flag.rejects(cells, *names) for flag, names in rules], axis=0)
+
+
+def _directions(cells: Cells, plan: Plan, header: str) -> np.ndarray | None:
+    """A unit vector towards each row's object, if the table says where that is and it matters."""
+    if plan.position and (plan.time_system in SCALES or plan.archive.joined_within):
+        try:
+            towards = directions(*map(cells.floats, plan.position))
+        except InputError:  # such as hours, minutes and seconds
+            return None
+        if (lost := np.isnan(towards[:, 0])).any():
+            towards[lost] = np.column_stack(list(map(cells.typical, towards.T)))[lost]
+        return towards
+    pattern = plan.archive.header_position
+    if pattern and (given := re.search(pattern, header)):
+        angles = {name: float(text) for name, text in given.groupdict().items()}
+        ra = angles["ra"] if "ra" in angles else 15 * angles["hours"]
+        size = len(cells.columns[plan.roles["time"]])
+        return directions(np.full(size, ra), np.full(size, angles["dec"]))
+    return None
+
+
+def _corrected(time: Any, system: str, towards: np.ndarray | None) -> tuple[Any, str]:
+    if system not in SCALES or towards is None:
+        return time, system
+    days, is_coarse = days_and_coarseness("time", time)
+    if is_coarse:  # these are still to be judged as float32
+        return time, system
+    shift = barycentric_shift(days, SCALES[system], towards)
+    left = np.isnan(shift) & (days > 0)
+    left = np.isnan(shift) & (days > 0)
+    if left.any() and np.isnan(shift).all():
+        return time, system
+    return days + np.nan_to_num(shift), all_systems([BARYCENTRIC_TDB, system if left.any() else ""])
+
+
+def _refuse_pooling(
+    cells: Cells, plan: Plan, values: dict[str, Any], towards: np.ndarray | None
+) -> None:
+    if "id" in values and not plan.suspects:
+        return
+    time, mag = as_days("time", values["time"]), as_floats("mag", values["mag"])
+    if len(time) != len(mag):  # the checks at entry will say so
+        return
+    curve = cells.curves(len(time))
+    for name in plan.suspects:
+        if (labels := cells.distinct(name)) is not None and len(labels) == len(time):
+            points = pd.DataFrame({"curve": curve, "time": time, "mag": mag})
+            pooling.refuse_divided(points, name, simplify(name), labels)
+    if "id" not in values and towards is not None:
+        pooling.refuse_neighbours(towards)
+    if "id" not in values and plan.archive is ANY_TABLE:
+        pooling.refuse_restarts(curve, time, mag)
+
+
+def _names_used(plans: list[Plan]) -> dict[str, str]:
+    used: dict[str, list[str]] = {}
+    for plan in plans:
+        names = dict(plan.roles)
+        if "fluxerr" in names:
+            names["magerr"] = f"{names.pop('fluxerr')} / {names.pop('flux')}"
+        if "camera" in names:
+            names["band"] = names.pop("camera")
+        if plan.conversion:
+            names["mag"] += f" with {' and '.join(filter(None, plan.conversion[1]))}"
+        if plan.rules:
+            names["flag"] = " + ".join(dict.fromkeys(own[0] for _, own in plan.rules))
+        for role, name in names.items():
+            used.setdefault(role, []).append(name)
+    return {role: ", ".join(dict.fromkeys(names)) for role, names in used.items()}
+
+
+def _interleaved(found: Found, bands: Sequence[dict[str, Any]], names: list[str]) -> Found:
+    """Each row's bands one after another, so that an object's rows stay together."""
+    size = len(bands[0]["time"])
+    origin = np.repeat(np.arange(size), len(bands))
+
+    def woven(columns: Any) -> np.ndarray:
+        return np.column_stack([np.broadcast_to(column, size) for column in columns]).ravel()
+
+    values = {
+        "time": woven(as_days("time", band["time"]) for band in bands),
+        "good": woven(band.get("good", True) for band in bands),
+        "band": pa.array(names).take(np.tile(np.arange(len(names)), size)),
+        "is_flux": bands[0]["is_flux"],
+    }
+    for role in ("mag", "magerr"):
+        column = woven(as_floats(role, band.get(role, np.nan)) for band in bands)
+        unit = unit_of(bands[0].get(role))
+        values[role] = column * unit if unit is not None and unit.is_equivalent("mag") else column
+    if "id" in found.values:
+        values["id"] = as_labels("id", found.values["id"]).take(origin)
+    return found._replace(
+        values=values,
+        row=None if found.row is None else found.row[origin],
+        empty=None if found.empty is None else found.empty[origin],
+        kept={name: column.take(origin) for name, column in found.kept.items()},
+    )

@@ -9,6 +9,8 @@ import numpy as np
 from aits_jax.data.arrays import Photometry, as_days, is_calendar
 from aits_jax.data.cleaning import EARLIEST_DATE, clean, plain_columns
 from aits_jax.data.columns import find_columns
+from aits_jax.data.declaration import UNKNOWN
+from aits_jax.data.kept import Keep
 from aits_jax.data.labels import as_labels, listing
 from aits_jax.data.points import OK, Points
 from aits_jax.errors import InputError
@@ -32,6 +34,8 @@ class LightCurve:
     band: str | None
     photometry: Photometry
     columns: Mapping[str, str] = {}  # the name of each role's column, if it came from a table
+    kept: Mapping[str, Any] = {}  # the object's value in each column of `keep`
+    time_system = UNKNOWN  # such as "barycentric TDB", if its archive or column says
 
     def __init__(
         self,
@@ -52,14 +56,17 @@ class LightCurve:
 
     @classmethod
     def from_frame(
-        cls, table: Any, columns: Mapping[str, str | None] | None = None
+        cls, table: Any, columns: Mapping[str, str | None] | None = None, keep: Keep = None
     ) -> "LightCurve":
         """From a pandas, Arrow or astropy table of one object in one band."""
-        found = find_columns(table, columns)
+        found = find_columns(table, columns, keep)
         if found.row is not None and found.row.any() and "id" not in found.values:
             raise InputError("this nested table holds several objects; use Survey.from_frame")
         curve = cls(**found.values)
-        curve.columns = found.names
+        curve.columns, curve.time_system = found.names, found.time_system
+        curve.kept = {
+            k: next(iter(v.drop_null()[:1].to_pylist()), None) for k, v in found.kept.items()
+        }
         return curve
 
     @classmethod
@@ -73,7 +80,9 @@ class LightCurve:
 
     def with_points(self, points: Points) -> "LightCurve":
         """The same object, band and unit around other checked points."""
-        return self.from_points(points, self.id, self.band, self.photometry)
+        curve = self.from_points(points, self.id, self.band, self.photometry)
+        curve.kept, curve.time_system = self.kept, self.time_system
+        return curve
 
     def require(self, status: np.ndarray) -> None:
         """Raise what would be this curve's status in a batch."""
@@ -209,6 +218,10 @@ class AboutCurve:
     @property
     def band(self) -> str | None:
         return self.curve.band
+
+    @property
+    def time_system(self) -> str:
+        return self.curve.time_system
 
     @property
     def n_used(self) -> int:

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from aits_jax.data.columns import Context, header_of
 from aits_jax.data.labels import from_text
 from aits_jax.data.names import Chosen, is_usual, needed_names
 from aits_jax.data.text import text_pieces
@@ -32,6 +33,7 @@ class Piece(NamedTuple):
     chosen: Chosen
     start: int
     stop: int  # given as a `start`, it continues after this piece
+    context: Context
 
 
 def plain_name(path: Path) -> Path:
@@ -42,18 +44,31 @@ def suffix_of(path: Path) -> str:
     return plain_name(path).suffix.lower()
 
 
-def read_pieces(path: Path, chosen: Chosen, start: int = 0) -> Iterator[Piece]:
+def read_pieces(path: Path, chosen: Chosen, keep: Sequence[str], start: int = 0) -> Iterator[Piece]:
     """From the start of a file there is always a piece, if only an empty one."""
     if file := open_parquet(path):
-        names = projection(file.schema_arrow, path, chosen)
+        names = projection(file.schema_arrow, path, chosen, keep)
         for first, table in parquet_pieces(file, names, start):
-            yield Piece(with_folder_columns(table, path), chosen, first, first + len(table))
+            yield Piece(
+                with_folder_columns(table, path), chosen, first, first + len(table), Context()
+            )
     elif suffix_of(path) in (*PARQUET, *ASTROPY_FORMATS):
-        yield from _astropy_pieces(path, chosen, start)
+        for table, first, stop in _astropy_pieces(path, start):
+            yield Piece(table, chosen, first, stop, Context(header_of(table)))
     else:
         with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as text:
-            for index, table, named in text_pieces(text, chosen, start):
-                yield Piece(table, named, index, index + 1)
+            title = f"file = {path.name}"
+            for index, table, named, context in text_pieces(text, title, chosen, keep, start):
+                yield Piece(table, named, index, index + 1, context)
+
+
+def bare_piece(path: Path, chosen: Chosen) -> Piece | None:
+    """A Parquet file's columns without rows; None for other formats."""
+    if (file := open_parquet(path)) is None:
+        return None
+    return Piece(
+        with_folder_columns(file.schema_arrow.empty_table(), path), chosen, 0, 0, Context()
+    )
 
 
 def open_parquet(path: Path) -> pq.ParquetFile | None:
@@ -76,11 +91,12 @@ def with_folder_columns(table: pa.Table, path: Path) -> pa.Table:
     return table
 
 
-def projection(schema: pa.Schema, path: Path, chosen: Chosen) -> list[str]:
+def projection(schema: pa.Schema, path: Path, chosen: Chosen, keep: Sequence[str]) -> list[str]:
     """The columns worth reading: all of a nested table."""
     if any(pa.types.is_nested(field.type) for field in schema):
         return schema.names
-    needed = needed_names(with_folder_columns(schema.empty_table(), path).column_names, chosen)
+    names = with_folder_columns(schema.empty_table(), path).column_names
+    needed = needed_names(names, chosen, keep=keep)
     return [name for name in schema.names if name in needed]
 
 
@@ -109,17 +125,17 @@ def parquet_pieces(
         row += len(batch)
 
 
-def _astropy_pieces(path: Path, chosen: Chosen, start: int) -> Iterator[Piece]:
+def _astropy_pieces(path: Path, start: int) -> Iterator[tuple[Any, int, int]]:
     """Only a plain FITS file can be mapped. Each piece maps it afresh, to give its pages back."""
     if ASTROPY_FORMATS.get(path.suffix.lower()) != "fits":
-        yield from [Piece(read_astropy(path), chosen, 0, 1)] if not start else []
+        yield from [(read_astropy(path), 0, 1)] if not start else []
         return
     while True:
         table = read_astropy(path, memmap=True)
         if start and start >= len(table):
             return
         stop = start + max(PIECE_POINTS * 64 // max(table.dtype.itemsize, 64), 1)
-        yield Piece(table[start:stop], chosen, start, stop)
+        yield table[start:stop], start, stop
         if stop >= len(table):
             return
         start = stop

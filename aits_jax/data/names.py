@@ -1,24 +1,23 @@
-"""Which of a table's column names are its id, time, value, error and band."""
+"""Which archive a table is from, and which of its columns are id, time, value, error and band."""
 
 import re
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple, TypeVar
 
-from aits_jax.data import quality
+from aits_jax.data.archives import ANY_TABLE, ARCHIVES
+from aits_jax.data.declaration import UNKNOWN, Archive, Conversion, Value
+from aits_jax.data.pooling import could_be_ids
+from aits_jax.data.quality import Flag, nonzero
 from aits_jax.errors import InputError
 
+T = TypeVar("T")
 ROLES = ("id", "time", "mag", "magerr", "band", "flag")
 Chosen = Mapping[str, str | None]
+Rule = tuple[Flag, list[str]]  # a flag, and its columns as the table spells them
+# The share of the rows in which a column holds something that these rules do not reject.
+Share = Callable[[str, list[Rule]], float]
 
-# Best first. Names are compared in lower case, without punctuation or a bracketed unit.
-USUAL_NAMES = {
-    "id": "id objectid objid oid sourceid starid targetid diaobjectid object star source target "
-    "name objectname starname sourcename targetname",
-    "time": "time bjd bjdtdb btjd hjd hmjd mjd jd t midpointmjdtai obsmjd obstime mjdobs epoch "
-    "date datetime",
-    "mag": "mag magnitude magpsf psfmag m pdcsapflux flux psfflux sapflux value y",
-    "band": "band filter filtercode passband bandpass filterid filt fid f",
-}
 ERROR_NAMES = "{0}err {0}error {0}unc {0}sigma e{0} d{0} err{0} sigma{0}"
 PLAIN_ERROR_NAMES = "err error sigma sig unc uncertainty e dy yerr"
 # Ignoring such a column would silently pool stars or bands, or lose the errors.
@@ -28,88 +27,295 @@ LOOKALIKES = {
     "band": r"band|filt",
 }
 ASAS_APERTURE = r"mag\d"  # it lists the best first
+LEAST_SHARE = {"time": 0.9}  # of a rival's rows; for the other roles it is half
+VAGUE = ("epoch", "y", "value", "f", "e", "sig", "sigma")  # these displace only an empty column
+ANY_PREFIX = "|".join(archive.prefix for archive in ARCHIVES if archive.prefix)
 
 
 @lru_cache(4096)
 def simplify(name: str) -> str:
+    """In lower case, without punctuation or a bracketed unit."""
     return re.sub(r"[\W_]", "", re.sub(r"[(\[].*[)\]]", "", str(name))).lower()
 
 
+def usual_names(role: str, archive: Archive = ANY_TABLE) -> list[str]:
+    spellings = {
+        "id": archive.id,
+        "time": " ".join(archive.times),
+        "mag": " ".join(value.name for value in archive.values),
+        "band": archive.band,
+    }[role].split()
+    return [simplify(name.format(band)) for band in archive.bands or [""] for name in spellings]
+
+
+@cache
+def _known_names(role: str) -> set[str]:
+    every = (name for archive in (*ARCHIVES, ANY_TABLE) for name in usual_names(role, archive))
+    return {name for name in every if not name.isdigit()}
+
+
 def is_usual(role: str, name: str) -> bool:
-    return simplify(name) in USUAL_NAMES[role].split()
+    """Whether any archive has such a name for the role."""
+    spellings = simplify(name), simplify(re.sub(f"^({ANY_PREFIX})", "", name))
+    return not _known_names(role).isdisjoint(spellings)
 
 
-def needed_names(names: list[str], chosen: Chosen | None) -> list[str]:
-    """The columns that reading looks at."""
-    matched = match_names(names, chosen).values()
-    return [name for name in names if name in matched or simplify(name) in quality.NAMES]
+class Spellings:
+    """A table's names, looked up as an archive's declaration spells them."""
+
+    def __init__(self, names: Iterable[str], archive: Archive, band: str = "") -> None:
+        self.band, self.simple = band, dict[str, list[str]]()
+        for name in sorted(names, key=lambda name: bool(re.match(archive.prefix, name))):
+            short = re.sub(f"^({archive.prefix})", "", name) if archive.prefix else name
+            if short == name or simplify(short) not in self.simple:
+                self.simple.setdefault(simplify(short), []).append(name)
+
+    def every(self, spellings: str) -> list[str]:
+        wanted = map(simplify, spellings.replace("{}", self.band).split())
+        return [name for each in wanted for name in self.simple.get(each, ())]
+
+    def first(self, spellings: str) -> str:
+        return next(iter(self.every(spellings)), "")
+
+    def rules(self, flags: Iterable[Flag]) -> list[Rule]:
+        found = ((flag, list(map(self.first, flag.names))) for flag in flags)
+        return [(flag, names) for flag, names in found if all(names)]
 
 
-def match_names(names: list[str], chosen: Chosen | None) -> dict[str, str]:
-    """The column name for each role that has one.
+def recognise(names: Iterable[str], header: str = "") -> Archive:
+    """The first archive that the header names, or else the first whose marks the table has."""
+    return _recognised(tuple(names), header)[0]
 
-    Magnitudes whose errors must come from a flux's have "flux" and "fluxerr" in place of "magerr".
-    """
-    chosen = dict(chosen or {})
-    available = f"The columns are {', '.join(names)}"
+
+@lru_cache(256)
+def _recognised(names: tuple[str, ...], header: str) -> tuple[Archive, list[str]]:
+    """With the columns that show it."""
+    for archive in ARCHIVES:
+        if archive.header and re.search(archive.header, header, re.IGNORECASE | re.MULTILINE):
+            return archive, []
+    return _marked(names)
+
+
+@lru_cache(256)
+def _marked(names: tuple[str, ...]) -> tuple[Archive, list[str]]:
+    for archive in ARCHIVES:
+        spelled = Spellings(names, archive)
+        for mark in archive.marks:
+            if all(found := list(map(spelled.first, mark.split()))):
+                return archive, found
+    return ANY_TABLE, []
+
+
+class Plan(NamedTuple):
+    """How to read one band, or all of them if they share their columns."""
+
+    archive: Archive
+    band: str  # if the bands are side by side
+    roles: dict[str, str]  # with "flux" and "fluxerr" if the errors come from those
+    is_flux: bool
+    conversion: tuple[Conversion, list[str]] | None
+    rules: list[Rule]
+    time_system: str
+    position: list[str]  # the columns of right ascension and declination, or none
+    suspects: list[str]  # unknown columns that could tell objects apart
+    looked_at: set[str]
+
+
+def plan_reading(
+    names: list[str], chosen: Chosen | None, header: str = "", share: Share | None = None
+) -> list[Plan]:
+    """A plan for each band that has columns of its own, or else one for the whole table."""
+    chosen = {role: None if name is None else str(name) for role, name in (chosen or {}).items()}
     for role, name in chosen.items():
         if role not in ROLES:
             raise InputError(f"columns can name {', '.join(ROLES)}; got {role!r}")
-        if name is not None and str(name) not in names:
-            raise InputError(f"there is no column {name!r} for {role}. {available}")
-    matched = {role: str(name) for role, name in chosen.items() if name is not None}
-    for role in ROLES[:-1]:
-        if role in chosen and (role in matched or role in LOOKALIKES):
-            continue
-        spare = [name for name in names if name not in matched.values()]
-        if name := _usual_name(role, spare, matched):
-            matched[role] = name
-            continue
-        if role == "magerr" and (pair := _flux_with_error(spare, matched["mag"])):
-            matched |= pair
-            continue
+        if name is not None and name not in names:
+            raise InputError(f"there is no column {name!r} for {role}. {_available(names)}")
+    archive, marks = _recognised(tuple(names), header)
+    values = " ".join(value.name for value in archive.values)
+    bands = [
+        band
+        for band in archive.bands
+        if (own := Spellings(names, archive, band).every(values))
+        and chosen.get("mag") in (*own, None)
+    ]
+    planners = (_Planner(names, chosen, archive, band, share) for band in bands or [""])
+    return [planner.plan(marks) for planner in planners]
+
+
+def match_names(names: list[str], chosen: Chosen | None) -> dict[str, str]:
+    """The column for each role that has one, going by the names alone."""
+    return plan_reading(names, chosen)[0].roles
+
+
+def needed_names(
+    names: list[str], chosen: Chosen | None, header: str = "", keep: Iterable[str] = ()
+) -> list[str]:
+    """The columns that reading may look at."""
+    needed = set().union(*(plan.looked_at for plan in plan_reading(names, chosen, header)))
+    return [name for name in names if name in needed or name.lower() in map(str.lower, keep)]
+
+
+def _available(names: list[str]) -> str:
+    return f"The columns are {', '.join(names)}"
+
+
+class _Planner:
+    def __init__(
+        self, names: list[str], chosen: Chosen, archive: Archive, band: str, share: Share | None
+    ) -> None:
+        self.names, self.chosen, self.archive, self.share = names, chosen, archive, share
+        self.spelled = Spellings(names, archive, band)
+        self.declarations = [ANY_TABLE] if archive is ANY_TABLE else [archive, ANY_TABLE]
+        self.roles = {role: name for role, name in chosen.items() if name is not None}
+        self.ignored = self.spelled.every(archive.ignored)
+        self.looked_at = set(self.roles.values())
+
+    def plan(self, marks: list[str]) -> Plan:
+        archive, spelled, roles = self.archive, self.spelled, self.roles
+        self._settle("id", spelled.every(f"{archive.id} {ANY_TABLE.id}"))
+        systems = self._by_name((k, v) for each in self.declarations for k, v in each.times.items())
+        self._settle("time", list(systems))
+        values = self._values()
+        self._settle("mag", list(values), values)
+        value = values.get(roles["mag"], Value(roles["mag"]))
+        self._settle_errors(value)
+        if not spelled.band:
+            self._settle("band", spelled.every(f"{archive.band} {ANY_TABLE.band}"))
+        if camera := archive.band_by_camera and spelled.first(archive.band_by_camera.name):
+            self.looked_at.add(camera)
+            if "band" not in roles and "band" not in self.chosen:
+                roles["camera"] = camera
+        for name, rival in values.items():  # in case the data favour another
+            if name not in self.ignored and "mag" not in self.chosen:
+                self.looked_at.update(self._errors(name, rival), self._flux_pair(name, rival))
+                self.looked_at.update(*(names for _, names in spelled.rules(rival.flags)))
+                self.looked_at.update(*(names for _, names in self._conversions(rival)))
+
+        conversion = None if "mag" in self.chosen else next(self._conversions(value), None)
+        is_flux = value.is_flux or "flux" in simplify(roles["mag"])
+        rules, system = self._rules(value), systems.get(roles["time"]) or UNKNOWN
+        position = [] if archive is ANY_TABLE else list(map(spelled.first, archive.position))
+        self.looked_at.update(marks, position, *(names for _, names in rules))
+        unused = {name: simplify(name) for name in self.names if name not in self.looked_at}
+        suspects = [] if "id" in self.chosen else could_be_ids(unused, "id" in roles, bool(marks))
+        return Plan(
+            archive,
+            spelled.band,
+            roles,
+            conversion[0].is_flux if conversion else is_flux,
+            conversion,
+            rules,
+            system,
+            position if all(position) else [],
+            suspects,
+            self.looked_at.union(suspects),
+        )
+
+    def _by_name(self, declared: Iterable[tuple[str, T]]) -> dict[str, T]:
+        """What is first declared of each column that is present, best column first."""
+        found: dict[str, T] = {}
+        for spellings, about in declared:
+            for name in self.spelled.every(spellings):
+                found.setdefault(name, about)
+        return found
+
+    def _values(self) -> dict[str, Value]:
+        values = self._by_name((v.name, v) for each in self.declarations for v in each.values)
+        for name in self.names:
+            short = simplify(name)
+            if re.fullmatch(ASAS_APERTURE, short) and self.spelled.first(f"mer{short[3:]}"):
+                return values | {name: Value(name, f"mer{short[3:]}")}
+        return values
+
+    def _spare(self, names: Iterable[str]) -> list[str]:
+        taken = (*self.roles.values(), *self.ignored)
+        return [name for name in dict.fromkeys(names) if name not in taken]
+
+    def _settle(self, role: str, names: list[str], values: Mapping[str, Value] = {}) -> None:
+        """Take the best of these columns, unless the user has chosen."""
+        if role in self.roles or (role in self.chosen and role in LOOKALIKES):
+            return
+        names = self._spare(names)
+        self.looked_at.update(names)
+        if not names:
+            self._refuse_if_unclear(role)
+            return
+        name = self._fullest(role, names, values) if len(names) > 1 else names[0]
+        if len(twins := [other for other in names if simplify(other) == simplify(name)]) > 1:
+            raise InputError(f"several columns could be {role}: {', '.join(twins)}")
+        self.roles[role] = name
+
+    def _fullest(self, role: str, names: list[str], values: Mapping[str, Value]) -> str:
+        """The first of the names that is not mostly empty where a later one is full."""
+
+        def share(name: str) -> float:
+            rules = self.spelled.rules(values[name].flags) if values else []
+            return self.share(name, rules) if self.share else 1.0
+
+        for place, name in enumerate(names):
+            least = values[name].least_share if values else LEAST_SHARE.get(role, 0.5)
+            own = share(name)
+            rivals = [k for k in names[place + 1 :] if not (own and simplify(k) in VAGUE)]
+            if own >= least or all(own >= least * share(rival) for rival in rivals):
+                break
+        return name
+
+    def _errors(self, name: str, value: Value) -> list[str]:
+        short = simplify(name)
+        stems = [short, "flux"] if "flux" in short or value.is_flux else [short, "mag", "m"]
+        usual = [value.error, short.replace("mag", "mer"), *map(ERROR_NAMES.format, stems)]
+        found = self.spelled.every(" ".join([*usual, PLAIN_ERROR_NAMES]))
+        return [error for error in found if error != name]
+
+    def _flux_pair(self, name: str, value: Value) -> list[str]:
+        """The flux and its error from which a magnitude can take an error."""
+        flux = self.spelled.first(value.flux[0] or simplify(name).replace("mag", "flux"))
+        if not flux or flux == name:
+            return []
+        errors = self._spare(self._errors(flux, Value(flux, value.flux[1], is_flux=True)))
+        return [flux, errors[0]] if errors else []
+
+    def _settle_errors(self, value: Value) -> None:
+        name = self.roles["mag"]
+        errors, pair = self._spare(self._errors(name, value)), self._flux_pair(name, value)
+        self.looked_at.update(pair)
+        if pair and "magerr" not in self.chosen and not errors:
+            self.roles |= {"flux": pair[0], "fluxerr": pair[1]}
+        else:
+            self._settle("magerr", errors)
+
+    def _conversions(self, value: Value) -> Iterator[tuple[Conversion, list[str]]]:
+        for conversion in value.conversions:
+            if all(needed := list(map(self.spelled.first, conversion.needed))):
+                yield conversion, [*needed, *map(self.spelled.first, conversion.optional)]
+
+    def _rules(self, value: Value) -> list[Rule]:
+        if "flag" in self.chosen:
+            name = self.roles.pop("flag", None)
+            return [] if name is None else [(nonzero(name)[0], [name])]
+        own = self.archive.bands.get(self.spelled.band, ())
+        flags = (*value.flags, *own, *(flag for each in self.declarations for flag in each.flags))
+        return self.spelled.rules(dict.fromkeys(flags))
+
+    def _refuse_if_unclear(self, role: str) -> None:
         option = f"columns={{'{role}': NAME}} or --column {role}=NAME"
         if role not in LOOKALIKES:
-            raise InputError(f"found no {role} column. {available}; name it with {option}")
-        for name in spare:
+            raise InputError(
+                f"found no {role} column. {_available(self.names)}; name it with {option}"
+            )
+        own = [value.name for value in self.archive.values if self.archive is not ANY_TABLE]
+        if role == "magerr" and self.roles["mag"] in self.spelled.every(" ".join(own)):
+            return  # an archive's errors would have had a known name
+        for name in self._spare(self.names):
             if re.search(LOOKALIKES[role], simplify(name)):
-                if "flux" in simplify(name) and "flux" not in simplify(matched["mag"]):
+                if "flux" in simplify(name) and "flux" not in simplify(self.roles.get("mag", "")):
                     raise InputError(
-                        f"{matched['mag']!r} has no errors, and {name!r} is a flux's. Use the "
-                        "fluxes with columns={'mag': NAME} or --column mag=NAME, or do without "
+                        f"{self.roles.get('mag')!r} has no errors, and {name!r} is a flux's. Use "
+                        "the fluxes with columns={'mag': NAME} or --column mag=NAME, or do without "
                         "errors with {'magerr': None} or --column magerr="
                     )
                 raise InputError(
                     f"is {name!r} the {role} column? Say which is with {option}; "
                     f"if none is, give {{'{role}': None}} or --column {role}="
                 )
-    return matched
-
-
-def _flux_with_error(names: list[str], value: str) -> dict[str, str]:
-    for flux in names if "mag" in simplify(value) else ():
-        if simplify(flux) == simplify(value).replace("mag", "flux"):
-            error = _usual_name("magerr", [k for k in names if k != flux], {"mag": flux})
-            return {"flux": flux, "fluxerr": error} if error else {}
-    return {}
-
-
-def _usual_name(role: str, names: list[str], matched: dict[str, str]) -> str | None:
-    if role == "magerr":
-        value = simplify(matched["mag"])
-        stems = [value, "flux"] if "flux" in value else [value, "mag", "m"]
-        asas = [value.replace("mag", "mer")]  # ASAS pairs MAG_0 with MER_0
-        usual = asas + " ".join([*map(ERROR_NAMES.format, stems), PLAIN_ERROR_NAMES]).split()
-    else:
-        usual = USUAL_NAMES[role].split()
-    for wanted in usual:
-        found = [name for name in names if simplify(name) == wanted]
-        if len(found) > 1:
-            raise InputError(f"several columns could be {role}: {', '.join(found)}")
-        if found:
-            return found[0]
-    simple = list(map(simplify, names))
-    for name, short in zip(names, simple, strict=True) if role == "mag" else ():
-        if re.fullmatch(ASAS_APERTURE, short) and short.replace("mag", "mer") in simple:
-            return name
-    return None

@@ -1,5 +1,6 @@
 """Any table as named columns with a row per point, flattened if it had a row per object."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aits_jax.data.arrays import unit_of
-from aits_jax.data.names import is_usual
+from aits_jax.data.names import Chosen, is_usual, recognise
 from aits_jax.errors import InputError
 
 # Two columns that flattening adds. No table's own can have these names.
@@ -61,6 +62,49 @@ def _from_vectors(name: str, column: Any) -> tuple[str, Any]:
 
 def is_nested(column: Any, kinds: tuple[type, ...] = (pa.StructType, *LISTS)) -> bool:
     return isinstance(column, pa.Array | pa.ChunkedArray) and isinstance(column.type, kinds)
+
+
+def _fields(kind: pa.DataType) -> list[str]:
+    """The names within a nested type, at any depth."""
+    if isinstance(kind, LISTS):
+        return _fields(kind.value_type)
+    fields = kind if isinstance(kind, pa.StructType) else ()
+    return [name for field in fields for name in (field.name, *_fields(field.type))]
+
+
+def with_one_nest(columns: dict[str, Any], chosen: Chosen) -> tuple[dict[str, Any], Chosen]:
+    """Of several nested tables, the one that is named as in "nest.time", or the archive's best.
+
+    The chosen names come back without the nest's.
+    """
+    nests = {k: _fields(column.type) for k, column in columns.items() if is_nested(column)}
+    nests = {name: fields for name, fields in nests.items() if fields}
+    named, plain = [], dict(chosen)
+    for role, name in chosen.items():
+        nest, _, field = str(name).partition(".")
+        if field in nests.get(nest, ()):
+            named, plain[role] = [nest], field
+    if len(nests) < 2:
+        return columns, plain
+
+    def has(role: str, fields: list[str]) -> bool:
+        return plain[role] in fields if role in plain else any(is_usual(role, k) for k in fields)
+
+    curves = named or [
+        k for k, fields in nests.items() if has("time", fields) and has("mag", fields)
+    ]
+    if len(curves) > 1:
+        best = recognise([*columns, *(field for name in curves for field in nests[name])]).nest
+        preferred = [name for name in curves if best and re.search(best, name, re.IGNORECASE)]
+        if len(preferred) != 1:
+            time = next(k for k in nests[curves[0]] if has("time", [k]))
+            raise InputError(
+                f"the nested tables {', '.join(curves)} all hold light curves. Choose one with "
+                f"columns={{'time': '{curves[0]}.{time}'}} or --column time={curves[0]}.{time}"
+            )
+        curves = preferred
+    others = nests.keys() - curves if curves else ()
+    return {name: column for name, column in columns.items() if name not in others}, plain
 
 
 def flattened(columns: dict[str, Any], outer: str | None = None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from aits_jax.data.arrays import as_number
 from aits_jax.data.curve import LightCurve, require_curve
+from aits_jax.data.declaration import all_systems
 from aits_jax.data.labels import as_labels, listing
 from aits_jax.data.points import OK, Points, flag, offsets_of
 from aits_jax.data.survey import Survey
@@ -98,6 +99,10 @@ class BandPair:
     @property
     def band(self) -> str | None:
         return f"{self.first.band}+{self.second.band}" if all(c.band for c in self) else None
+
+    @property
+    def time_system(self) -> str:
+        return all_systems(curve.time_system for curve in self)
 
     @property
     def n_used(self) -> int:

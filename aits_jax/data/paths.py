@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from aits_jax.data.hats import catalogue_files, properties_of
 from aits_jax.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -34,6 +35,11 @@ def find_files(paths: Paths) -> tuple[list[Path], list[Path]]:
 
 def _files_under(folder: Path, passed: list[Path]) -> list[Path]:
     """Folders within are entered if they are partitions (`band=g`) or have no curves beside."""
+    if properties_of(folder):
+        try:
+            return catalogue_files(folder)
+        except (OSError, ValueError, KeyError) as error:
+            raise InputError(f"cannot list the HATS catalogue {folder}: {error}") from None
     entries = sorted(path for path in folder.iterdir() if path.name[0] not in "._")
     inner = {path for path in entries if path.is_dir()}
     curves = {path for path in entries if path not in inner and _may_hold_curves(path)}
@@ -49,7 +55,7 @@ def _files_under(folder: Path, passed: list[Path]) -> list[Path]:
 
 
 def _may_hold_curves(path: Path) -> bool:
-    is_other = path.suffix.lower() in NO_CURVES or path.stem.lower() == "readme"
+    is_other = path.suffix.lower() in NO_CURVES or path.stem.lower() in ("readme", "index")
     return not (is_other or holds_results(path))
 
 

@@ -1,76 +1,68 @@
-"""The rows that an archive marks as bad measurements or as limits."""
+"""The kinds of rule by which an archive marks a row as a bad measurement or as a limit."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
-from aits_jax.data.arrays import as_floats, unmask
-
-# Names are simplified as in `columns`.
-ZERO_IF_GOOD = (
-    *("catflags", "sapquality"),  # ZTF, Kepler
-    *("rejectedbyphotometry", "rejectedbyvariability", "variabilityflagreject"),  # Gaia
-)
-# These mark a limit with 1, true, < or >. Some archives put the limit's value there instead.
-LIMIT_MARKS = ("isul", "ul", "upperlimit", "isupperlimit", "islimit", "limitflag", "lmag", "lflux")
-BAD_LETTERS = {"grade": ("c", "d", "f"), "quality": ("b",)}  # ASAS-3, ASAS-SN
-TESS = {"quality", "cadenceno"}
-ATLAS = {"ujy", "dujy", "err"}
-ATLAS_WORST_ERROR = 1e4  # microjanskys; beyond it, the image's calibration failed
-DETECTED = 3.0  # sigmas
-NAMES = {*ZERO_IF_GOOD, *LIMIT_MARKS, *BAD_LETTERS, *TESS, *ATLAS}
+from aits_jax.data.table import Cells
 
 
-def bad_rows(columns: Mapping[str, Any], value: str) -> dict[str, np.ndarray]:
-    """For each of the `columns` that is a flag, the rows it rejects. `value` names the values."""
-    bad = {name: is_set(columns[name]) for name in ZERO_IF_GOOD if name in columns}
-    for name in filter(columns.__contains__, LIMIT_MARKS):
-        bad[name] = (_numbers(columns[name]) == 1) | _among(columns[name], ("<", ">", "y", "yes"))
-    for name in filter(columns.__contains__, BAD_LETTERS):
-        if name == "quality" and columns.keys() >= TESS:
-            bad[name] = is_set(columns[name])
-        elif _holds_text(columns[name]):
-            bad[name] = _among(columns[name], BAD_LETTERS[name])
-    if columns.keys() >= ATLAS:
-        flux, error = _numbers(columns["ujy"]), _numbers(columns["dujy"])
-        bad["err"], bad["dujy"] = is_set(columns["err"]), error >= ATLAS_WORST_ERROR
-        if value != "ujy":  # a negative flux gets a negative magnitude
-            bad["ujy"] = flux < DETECTED * error
-    return bad
+class Flag(NamedTuple):
+    """`rejects(cells, *names)` gives the bad rows, from the columns of these `names`.
+
+    Each name may list several spellings. A rule whose columns are absent does not apply.
+    """
+
+    names: tuple[str, ...]
+    rejects: Callable[..., np.ndarray]
+    meaning: str  # for the manual; {0} and {1} stand for the names
 
 
-def is_set(column: Any) -> np.ndarray:
-    return np.abs(_numbers(column)) > 0
+def is_set(cells: Cells, name: str) -> np.ndarray:
+    return np.abs(cells.codes(name)) > 0
 
 
-def _holds_text(column: Any) -> bool:
-    if isinstance(column, pa.Array | pa.ChunkedArray):
-        return not pa.types.is_primitive(column.type)
-    return unmask("flag", column)[0].dtype.kind in "OSU"
+def nonzero(*names: str) -> tuple[Flag, ...]:
+    return tuple(Flag((name,), is_set, "{0} set") for name in names)
 
 
-def _by_word(column: Any) -> tuple[np.ndarray, pd.Series]:
-    """Each cell's place among the distinct words, which are in lower case."""
-    if isinstance(column, pa.Array | pa.ChunkedArray):
-        places, words = pd.factorize(column.to_pandas(), use_na_sentinel=False)
-    else:
-        places, words = pd.factorize(unmask("flag", column)[0].astype(str))
-    return places, pd.Series([str(word).strip().lower() for word in words], dtype=object)
+def any_bit(name: str, mask: int) -> Flag:
+    def rejects(cells: Cells, name: str) -> np.ndarray:
+        return np.nan_to_num(cells.codes(name)).astype(np.int64) & mask != 0
+
+    return Flag((name,), rejects, f"{{0}} with any bit of {mask}")
 
 
-def _numbers(column: Any) -> np.ndarray:
-    if not _holds_text(column):
-        return as_floats("flag", column)
-    places, words = _by_word(column)
-    digits = words.replace({"true": "1", "t": "1"}).str.replace(",", ".")
-    return pd.to_numeric(digits, errors="coerce").to_numpy(float)[places]
+def below(name: str, least: float) -> Flag:
+    return Flag((name,), lambda cells, name: cells.codes(name) < least, f"{{0}} below {least}")
 
 
-def _among(column: Any, wanted: tuple[str, ...]) -> Any:
-    if not _holds_text(column):
-        return False
-    places, words = _by_word(column)
-    return words.isin(wanted).to_numpy()[places]
+def above(name: str, most: float) -> Flag:
+    return Flag((name,), lambda cells, name: cells.codes(name) > most, f"{{0}} above {most}")
+
+
+def blank(name: str) -> Flag:
+    return Flag((name,), lambda cells, name: ~cells.present(name), "{0} empty")
+
+
+def matching(name: str, pattern: str, meaning: str) -> Flag:
+    """`pattern` must match the whole cell, in lower case."""
+
+    def rejects(cells: Cells, name: str) -> np.ndarray:
+        places, words = cells.words(name)
+        return words.str.fullmatch(pattern).to_numpy(bool)[places]
+
+    return Flag((name,), rejects, f"{{0}} {meaning}")
+
+
+def undetected(flux: str, error: str, sigmas: float) -> Flag:
+    def rejects(cells: Cells, flux: str, error: str) -> np.ndarray:
+        return cells.floats(flux) < sigmas * cells.floats(error)
+
+    return Flag((flux, error), rejects, f"{{0}} below {sigmas} times {{1}}")
+
+
+def limit_mark(name: str) -> Flag:
+    """Some tables put the limit's value in such a column, and that marks nothing."""
+    return matching(name, r"1([.,]0*)?|true|t|yes|y|<|>", "1, true, `<` or `>`")

@@ -10,6 +10,7 @@ import pyarrow as pa
 from aits_jax.data.arrays import Photometry
 from aits_jax.data.cleaning import plain_columns
 from aits_jax.data.columns import Found
+from aits_jax.data.kept import KEPT
 from aits_jax.data.labels import common_type, label_column, number_labels
 
 
@@ -28,12 +29,15 @@ def raw_rows(found: Found, default_id: Any) -> tuple[pa.Table, Any]:
         "is_flux": pa.repeat(bool(photometry.is_flux), size),
         "is_empty": pa.repeat(False, size) if found.empty is None else found.empty,
     }
+    columns |= {KEPT + name: column for name, column in found.kept.items()}
     return pa.table(columns), photometry.unit
 
 
-def empty_curve(id: str) -> pa.Table:
+def no_points(kept: dict[str, pa.DataType]) -> Found:
+    """What stands for the curve of a file that has none."""
     values = {"time": [np.nan], "mag": [np.nan], "is_flux": False}
-    return raw_rows(Found(values, {}, None, np.array([True])), id)[0]
+    blanks = {name: pa.nulls(1, kind) for name, kind in kept.items()}
+    return Found(values, {}, None, np.array([True]), kept=blanks)
 
 
 def band_column(bands: Any, size: int) -> pa.Array:

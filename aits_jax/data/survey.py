@@ -13,6 +13,8 @@ from aits_jax.data.arrays import Photometry, in_unit
 from aits_jax.data.cleaning import Plain, clean, plain_columns
 from aits_jax.data.columns import find_columns
 from aits_jax.data.curve import LightCurve, require_curve
+from aits_jax.data.declaration import UNKNOWN, all_systems
+from aits_jax.data.kept import Keep, of_each_curve, with_columns
 from aits_jax.data.labels import as_labels, label_column, listing, number_labels, to_pandas, whole
 from aits_jax.data.points import OK, Points, flag, offsets_of
 from aits_jax.data.raw import band_column, curve_numbers, raw_rows
@@ -31,6 +33,8 @@ class Survey:
     photometry: Photometry
     fluxes: np.ndarray  # whether each curve is one, since files can differ
     columns: Mapping[str, str] = {}  # the name of each role's column, if it came from a table
+    kept: Mapping[str, pa.Array] = {}  # the columns of `keep`, with a value for each curve
+    time_system = UNKNOWN  # such as "barycentric TDB"; several if its files differ
     is_part = False  # of a larger survey, so that it may lack a band that is asked for
     _ids: pa.Array
     _bands: pa.Array
@@ -74,6 +78,7 @@ class Survey:
         *plain, is_flux, is_empty = (rows[name].to_numpy() for name in names)
         curve = survey._fill(Plain(*plain), whole(rows["id"]), whole(rows["band"]))
         points, size = survey.points, len(survey)
+        survey.kept = of_each_curve(rows, curve, survey.object_numbers)
         points.n_dropped[:] -= np.bincount(curve[is_empty], minlength=size)
         n_fluxes = np.bincount(curve[is_flux], minlength=size)
         survey.fluxes, survey.photometry = n_fluxes > 0, Photometry(unit, is_flux.all().item())
@@ -83,14 +88,17 @@ class Survey:
         return survey
 
     @classmethod
-    def from_frame(cls, table: Any, columns: Mapping[str, str | None] | None = None) -> "Survey":
+    def from_frame(
+        cls, table: Any, columns: Mapping[str, str | None] | None = None, keep: Keep = None
+    ) -> "Survey":
         """From a long or nested pandas, Arrow or astropy table.
 
         Columns are found by their usual names; `columns={"time": "hjd"}` names them instead.
+        Those in `keep`, such as ["ra", "dec"], are carried into every table of results.
         """
-        found = find_columns(table, columns)
+        found = find_columns(table, columns, keep)
         survey = cls.from_raw(*raw_rows(found, 0 if found.row is None else found.row))
-        survey.columns = found.names
+        survey.columns, survey.time_system = found.names, found.time_system
         return survey
 
     @classmethod
@@ -136,9 +144,21 @@ class Survey:
             points = replace(points, mag=points.mag * scale, magerr=points.magerr * scale)
         photometry = Photometry(unit, all(part.photometry.is_flux for part in parts))
         fluxes = np.hstack([getattr(part, "fluxes", part.photometry.is_flux) for part in parts])
-        return cls._of(
+        survey = cls._of(
             points, as_labels("id", ids), pa.array(bands, pa.large_string()), photometry, fluxes
         )
+        survey.time_system = all_systems(part.time_system for part in parts)
+        for name in dict.fromkeys(name for part in parts for name in part.kept):
+            own = [part.kept.get(name) for part in parts]
+            cells = [
+                cell
+                for part, each in zip(parts, own, strict=True)
+                for cell in (
+                    each.to_pylist() if isinstance(each, pa.Array) else [each] * len(part.points)
+                )
+            ]
+            survey.kept = {**survey.kept, name: pa.array(cells)}
+        return survey
 
     @classmethod
     def _of(
@@ -159,26 +179,48 @@ class Survey:
         survey.fluxes = np.full(len(points), photometry.is_flux) if fluxes is None else fluxes
         return survey
 
+    def _derived(self, points: Points, curves: np.ndarray | None = None) -> "Survey":
+        """Other checked points, under all that is known of these `curves` (by default, all)."""
+        survey = self._of(points, self._ids, self._bands, self.photometry, self.fluxes)
+        survey.kept, survey.time_system = self.kept, self.time_system
+        if curves is not None:
+            survey._ids, survey._bands = self._ids.take(curves), self._bands.take(curves)
+            survey.fluxes = self.fluxes[curves]
+            survey.kept = {name: column.take(curves) for name, column in self.kept.items()}
+        return survey
+
     def with_points(self, points: Points, photometry: Photometry | None = None) -> "Survey":
         """The same objects and bands around other checked points, by default in the same unit."""
-        return self._of(
-            points,
-            self._ids,
-            self._bands,
-            photometry or self.photometry,
-            None if photometry else self.fluxes,
-        )
+        survey = self._derived(points)
+        if photometry:
+            survey.photometry, survey.fluxes = photometry, np.full(len(self), photometry.is_flux)
+        return survey
 
     def numbered(self) -> "Survey":
         """Each curve as an object of its own, with its position for an id."""
-        return self._of(
-            self.points, pa.array(np.arange(len(self))), self._bands, self.photometry, self.fluxes
-        )
+        survey = self.without_kept()
+        survey._ids = pa.array(np.arange(len(self)))
+        return survey
 
     def with_curves(self, points: Points, curves: np.ndarray, band: str) -> "Survey":
         """Other checked points, under the ids of these `curves` and one name of a band."""
-        bands = pa.repeat(pa.scalar(band, pa.large_string()), len(curves))
-        return self._of(points, self._ids.take(curves), bands, self.photometry)
+        survey = self._derived(points, curves)
+        survey._bands = pa.repeat(pa.scalar(band, pa.large_string()), len(curves))
+        return survey
+
+    def without_kept(self) -> "Survey":
+        """For the steps of a verb that builds its table from others', and ends in `with_kept`."""
+        survey = self._derived(self.points)
+        survey.kept = {}
+        return survey
+
+    def with_kept(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table with a row per curve or per object, given the kept columns and time system."""
+        table.attrs["time_system"] = self.time_system
+        if not self.kept or len(table) == len(self):
+            return with_columns(table, self.kept)
+        firsts = np.unique(self.object_numbers(), return_index=True)[1]
+        return with_columns(table, {name: own.take(firsts) for name, own in self.kept.items()})
 
     @property
     def unit(self) -> Any:
@@ -233,7 +275,7 @@ class Survey:
             else column
             for name, column in (leading | dict(columns)).items()
         }
-        return pd.DataFrame({"id": self.ids, "band": self.bands} | typed)
+        return self.with_kept(pd.DataFrame({"id": self.ids, "band": self.bands} | typed))
 
     def select(self, *, id: Any = None, band: Any = None) -> "Survey":
         """The curves with this id and band; each may be a list."""
@@ -271,16 +313,18 @@ class Survey:
         if isinstance(index, int | np.integer):
             position = range(len(self))[index]
             labels = self._ids[position].as_py(), self._bands[position].as_py() or None
-            return LightCurve.from_points(
+            curve = LightCurve.from_points(
                 self.points.take(np.array([position])),
                 *labels,
                 self.photometry._replace(is_flux=bool(self.fluxes[position])),
             )
+            curve.kept = {name: column[position].as_py() for name, column in self.kept.items()}
+            curve.time_system = self.time_system
+            return curve
         if isinstance(index, str):
             raise InputError(f"index a Survey by position, or use survey.select(id={index!r})")
         curves = np.arange(len(self))[index]
-        labels = self._ids.take(curves), self._bands.take(curves)
-        return self._of(self.points.take(curves), *labels, self.photometry, self.fluxes[curves])
+        return self._derived(self.points.take(curves), curves)
 
     def __iter__(self) -> Iterator[LightCurve]:
         return (self[index] for index in range(len(self)))

@@ -2,24 +2,22 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TextIO
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from aits_jax.data.arrays import ISO_DATE
-from aits_jax.data.labels import OURS, from_text, unescaped
-from aits_jax.data.names import Chosen, is_usual, match_names, needed_names
+from aits_jax.data.columns import Context
+from aits_jax.data.labels import OURS, unescaped
+from aits_jax.data.names import Chosen, is_usual, match_names, needed_names, recognise
+from aits_jax.data.table import LINE
+from aits_jax.data.written import DATE, SPREADSHEET_ERROR
 from aits_jax.errors import InputError
 
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+]?\d+)?|nan|inf", re.IGNORECASE)
-SPREADSHEET_ERROR = r"#(n/a|div/0!|value!|ref!|num!|name\?)"
-# Empty cells, the usual words for them, and limits such as ">17.3", which are not detections.
-MISSING = rf"(?i)^(|na|n/a|null|none|-+|\.\.\.|[<>].*|{SPREADSHEET_ERROR})$"
 COMMENT = "#%!\\"
 SPACES = " "  # stands for any run of white space
 LINES_SEARCHED = 500
@@ -34,35 +32,49 @@ class Layout(NamedTuple):
     has_header: bool = True
 
 
-def text_pieces(file: TextIO, chosen: Chosen, start: int) -> Iterator[tuple[int, pa.Table, Chosen]]:
-    """From the piece numbered `start`: each one's number, its table, and the roles by name."""
+def text_pieces(
+    file: TextIO, title: str, chosen: Chosen, keep: Sequence[str], start: int
+) -> Iterator[tuple[int, pa.Table, Chosen, Context]]:
+    """From the piece numbered `start`: each one's number, its cells as text, and what they are."""
     layout, above, index = None, 0, 0
     while (text := file.read(PIECE_CHARACTERS) + file.readline(LONGEST_LINE)) or not index:
         text = text.replace("\N{NO-BREAK SPACE}", " ")
         if layout is None:
-            layout = _find_layout(text.split("\n", LINES_SEARCHED)[:LINES_SEARCHED], chosen)
-            chosen = chosen if layout.has_header else _by_position(layout.names, chosen)
+            lines = text.split("\n", LINES_SEARCHED)[:LINES_SEARCHED]
+            layout = _find_layout(lines, chosen)
+            context = Context("\n".join([title, *lines[: layout.first_row]]), layout.separator)
+            if not layout.has_header:
+                chosen = _by_position(layout.names, chosen, context.header)
+            needed = needed_names(layout.names, chosen, context.header, keep)
         if index >= start:
-            yield index, _parse(text, above, layout, chosen), chosen
+            yield index, _parse(text, above, layout, chosen, needed), chosen, context
         above, index = above + text.count("\n"), index + 1
 
 
-def _parse(text: str, above: int, layout: Layout, chosen: Chosen) -> pa.Table:
-    """The columns that matter, typed. The file has `above` lines before this text."""
+def _parse(text: str, above: int, layout: Layout, chosen: Chosen, needed: list[str]) -> pa.Table:
+    """The `needed` columns. The file has `above` lines before this text."""
     lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
     numbers = _data_lines(lines, above, layout, chosen)
-    cells, numbers = _split(lines.take(numbers), numbers + above + 1, layout)
-    roles = {name: role for role, name in match_names(layout.names, chosen).items()}
-    typed = {}
-    for name in needed_names(layout.names, chosen):
-        if layout.names.count(name) > 1:
+    # AAVSO writes a quote within a cell as \", which a Windows path has only at the cell's end.
+    has_escapes = "\\" in text and bool(re.search(r'\\"[^,;|\t\n]', text))
+    cells, numbers = _split(lines.take(numbers), numbers + above + 1, layout, has_escapes)
+    columns = {LINE: numbers}
+    for name in needed:
+        if layout.names.count(name) == 1:
+            column = pc.utf8_trim_whitespace(cells[name]).combine_chunks()
+            columns[name] = unescaped(column) if OURS in layout.names else _lists_if_any(column)
+        elif name in match_names(layout.names, chosen).values():
             raise InputError(f"several columns are called {name!r}")
-        column = typed[name] = pc.utf8_trim_whitespace(cells[name]).combine_chunks()
-        if roles.get(name) in ("id", "band"):
-            typed[name] = from_text(unescaped(column) if OURS in layout.names else column)
-        elif name in roles:
-            typed[name] = _numbers(column, roles[name], name, numbers, layout.separator != ",")
-    return pa.table(typed)
+    return pa.table(columns)
+
+
+def _lists_if_any(column: pa.Array) -> pa.Array:
+    """Gaia's bulk files hold a whole curve in each cell, as "[15.1,15.3]"."""
+    first = column[0].as_py() if len(column) else ""
+    if not (first.endswith("]") and re.match(r"(?i)\[([-\d]|nan|null|true|false|\])", first)):
+        return column
+    inner = pc.utf8_trim(column, "[] ")
+    return pc.split_pattern_regex(pc.if_else(pc.equal(inner, ""), None, inner), r"\s*,\s*")
 
 
 def _data_lines(lines: pa.Array, above: int, layout: Layout, chosen: Chosen) -> np.ndarray:
@@ -114,18 +126,21 @@ def _find_layout(lines: list[str], chosen: Chosen) -> Layout:
     for first, line in enumerate(lines):
         separator = _separator(line)
         cells = _fields(line, separator)
-        numeric = sum(bool(NUMBER.fullmatch(c) or re.match(ISO_DATE, c)) for c in cells)
+        numeric = sum(bool(NUMBER.fullmatch(c) or re.match(DATE, c)) for c in cells)
         if line.lstrip()[:1] in COMMENT:
             continue
         if any(is_usual("time", cell) or cell == chosen.get("time") for cell in cells if cell):
             if numeric == 0 and _names_a_value(cells, chosen):
-                return Layout(separator, cells, first + 1)
+                return Layout(
+                    _row_separator(lines[first + 1 :], separator, cells), cells, first + 1
+                )
         elif numeric >= 2 and (separator != SPACES or 2 * numeric >= len(cells)):
             break
     else:
         raise InputError("found no table: no header with a time and a value, and no row of numbers")
     for line in reversed(lines[:first]):
-        names = _fields(line.strip().lstrip(COMMENT), separator)
+        bare = line.strip().lstrip(COMMENT)
+        names = _fields(bare, separator if separator in bare else SPACES)
         if len(names) == len(cells) and not any(NUMBER.fullmatch(name) for name in names):
             commented = line.lstrip()[:1] in COMMENT
             if not commented or any(is_usual("time", n) or n in chosen.values() for n in names):
@@ -133,11 +148,20 @@ def _find_layout(lines: list[str], chosen: Chosen) -> Layout:
     return Layout(separator, [str(k + 1) for k in range(len(cells))], first, has_header=False)
 
 
+def _row_separator(below: list[str], separator: str, names: list[str]) -> str:
+    """ZTF's forced photometry has commas in its header and spaces in its rows."""
+    row = next((line for line in below if line.strip()[:1] not in COMMENT), "")
+    counts = [len(_fields(row, each)) for each in (separator, SPACES)]
+    return SPACES if 2 * counts[0] <= len(names) == counts[1] else separator
+
+
 def _names_a_value(cells: list[str], chosen: Chosen) -> bool:
     return any(is_usual("mag", cell) or cell == chosen.get("mag") for cell in cells)
 
 
-def _split(rows: pa.Array, numbers: np.ndarray, layout: Layout) -> tuple[pa.Table, np.ndarray]:
+def _split(
+    rows: pa.Array, numbers: np.ndarray, layout: Layout, has_escapes: bool
+) -> tuple[pa.Table, np.ndarray]:
     """Every cell as text, and each row's line number."""
     separator, names = layout.separator, layout.names
     if separator == SPACES:
@@ -158,7 +182,9 @@ def _split(rows: pa.Array, numbers: np.ndarray, layout: Layout) -> tuple[pa.Tabl
                 pc.binary_join_element_wise(joined, _large(""), _large("\n"))[0].as_buffer()
             ),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=note),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, escape_char=has_escapes and "\\", invalid_row_handler=note
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid as error:
@@ -178,10 +204,10 @@ def _large(text: str) -> pa.Scalar:
     return pa.scalar(text, pa.large_string())
 
 
-def _by_position(positions: list[str], chosen: Chosen) -> Chosen:
+def _by_position(positions: list[str], chosen: Chosen, header: str) -> Chosen:
     """Without a header, two or three columns are time, value and error; more are ambiguous."""
     if not {"time", "mag"} <= chosen.keys():
-        if len(positions) > 3:
+        if len(positions) > 3 and not recognise(positions, header).has_more_columns:
             raise InputError(
                 f"there are {len(positions)} columns and no header. Name them by position: "
                 "--column time=1 --column mag=2 --column magerr=3, or in Python "
@@ -189,39 +215,3 @@ def _by_position(positions: list[str], chosen: Chosen) -> Chosen:
             )
         return dict(zip(("time", "mag", "magerr"), positions, strict=False)) | dict(chosen)
     return dict(chosen)
-
-
-def _numbers(
-    column: pa.Array, role: str, name: str, lines: np.ndarray, commas_are_decimal: bool
-) -> pa.Array:
-    try:
-        return column.cast(pa.float64())
-    except pa.ArrowInvalid:
-        pass
-    text = pc.if_else(pc.match_substring_regex(column, MISSING), None, column)
-    if role == "time" and pc.all(pc.match_substring_regex(text, ISO_DATE)).as_py():
-        dates = pd.to_datetime(text.to_pandas(), format="ISO8601", utc=True, errors="coerce")
-        bad, result = dates.isna().to_numpy(), pa.array(dates.dt.tz_localize(None))
-    else:
-        edits = {
-            "\u2212": "-",
-            "(?i)^false$": "0",
-            "(?i)^true$": "1",
-            r"(\d)[dD]([-+\d])": r"\1e\2",
-        }
-        if commas_are_decimal and not pc.any(pc.match_substring(text, ".")).as_py():
-            edits[","] = "."
-        for pattern, replacement in edits.items():
-            text = pc.replace_substring_regex(text, pattern, replacement)
-        valid = pc.match_substring_regex(
-            text, r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)$"
-        )
-        bad = ~valid.fill_null(False).to_numpy(zero_copy_only=False)
-        result = pc.if_else(valid, text, None).cast(pa.float64())
-    for row in np.flatnonzero(bad & text.is_valid().to_numpy(zero_copy_only=False))[:1]:
-        wanted = "days or year-month-day dates" if role == "time" else "plain numbers"
-        raise InputError(
-            f"line {lines[row]}: cannot read {column[row].as_py()!r} in column {name!r}, which "
-            f"should hold {wanted}, with one kind of decimal mark and no thousands separator"
-        )
-    return result

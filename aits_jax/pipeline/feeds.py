@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aits_jax.data.cleaning import MOST_POINTS, TOO_MANY_POINTS
-from aits_jax.data.columns import find_columns
-from aits_jax.data.formats import Piece, open_parquet, parquet_pieces, with_folder_columns
+from aits_jax.data.formats import bare_piece, open_parquet, parquet_pieces
 from aits_jax.data.labels import as_labels, common_type, whole
 from aits_jax.data.points import offsets_of
 from aits_jax.data.raw import with_id_type
@@ -65,16 +64,20 @@ class Ordered:
         starts, lengths, total, checked, count = [], [], 0, 0, 0
         for index, path in enumerate(source.files):
             with naming(path):
-                if (file := open_parquet(path)) is None:
+                file, bare = open_parquet(path), bare_piece(path, source.chosen)
+                if file is None or bare is None:
                     return None
-                schema = file.schema_arrow
-                empty = with_folder_columns(schema.empty_table(), path)
-                name = find_columns(empty, source.chosen).names.get("id", "")
+                schema, rivals = file.schema_arrow, dict[str, float]()
+                found = source.find(bare, rivals)
+                if rivals:  # only the rows can tell which of these columns are used
+                    bare, found = next(source.found_in(path))
+                name = found.names.get("id", "")
                 if name not in schema.names or pa.types.is_nested(schema.field(name).type):
                     return None
-                source.rows_of(Piece(empty, source.chosen, 0, 0), index)  # for its unit and names
+                source.rows_of(bare, found, index)  # for its unit, names and time system
                 for row, table in parquet_pieces(file, [name], 0) if file.metadata.num_rows else ():
                     ids = as_labels("id", table[name])
+                    ids = source.aliases.applied(ids) if found.sightings else ids
                     own = _starts(ids, heads[-1] if heads else None)
                     if len(own):
                         heads.append(ids.take(own))

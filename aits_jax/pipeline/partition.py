@@ -10,6 +10,7 @@ import pyarrow as pa
 import aits_jax
 from aits_jax.compute.devices import find_machine
 from aits_jax.data.columns import find_columns
+from aits_jax.data.kept import Keep
 from aits_jax.data.raw import raw_rows
 from aits_jax.data.reading import Columns
 from aits_jax.data.survey import Survey
@@ -51,17 +52,23 @@ def checked_verb(verb: str) -> str:
 
 
 def on_partition(
-    frame: pd.DataFrame, verb: str = "analyze", *, columns: Columns = None, **options: Any
+    frame: pd.DataFrame,
+    verb: str = "analyze",
+    *,
+    columns: Columns = None,
+    keep: Keep = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """A verb's table for one partition of a Dask or LSDB frame, for `map_partitions`.
 
     The partition is long or nested, and must hold each of its objects whole. Each result has the
     index of its object's first row. No rows give an empty table with the same columns and types.
     """
-    found = find_columns(frame, columns)
+    found = find_columns(frame, columns, keep)
     rows, unit = raw_rows(found, 0 if found.row is None else found.row)
     job = Job(checked_verb(verb), options, options.pop("device", None), threads=1)
     table = job.on_rows(rows, unit)[0]
+    table.attrs["time_system"] = found.time_system
     ids = rows["id"].to_pandas(types_mapper=pd.ArrowDtype)
     firsts = np.flatnonzero(~ids.duplicated())
     where = firsts[pd.Index(ids[firsts]).get_indexer(table["id"].astype(ids.dtype))]
