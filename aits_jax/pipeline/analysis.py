@@ -110,6 +110,7 @@ def _fullest(survey: Survey) -> np.ndarray:
 def _analyze(survey: Survey, options: Options, machine: Machine) -> tuple[pd.DataFrame, Modelled]:
     if len(survey):
         _analyze(survey[:0], options, machine)  # a bad option is refused before any work
+    with_kept, survey = survey.with_kept, survey.without_kept()
     with sharing_searches():
         limits = {"min_period": options.min_period, "max_period": options.max_period}
         periods = find_period(survey, **limits, fap=options.fap, device=machine)
@@ -134,7 +135,8 @@ def _analyze(survey: Survey, options: Options, machine: Machine) -> tuple[pd.Dat
         iar.drop(columns=LEADING).assign(pvalue=iar_test.pvalue).add_prefix("iar_"),
         ciar.drop(columns=LEADING).assign(pvalue=ciar_test.pvalue).add_prefix("ciar_"),
     ]
-    return pd.concat(parts, axis=1).assign(notes=_notes(periods.status, steps)), modelled
+    table = pd.concat(parts, axis=1).assign(notes=_notes(periods.status, steps))
+    return with_kept(table), modelled
 
 
 def _tests(
