@@ -8,6 +8,7 @@ from aits_jax.data.declaration import (
     HELIOCENTRIC,
     TAI,
     TCB,
+    UNKNOWN,
     UTC,
     Archive,
     Cameras,
@@ -189,7 +190,7 @@ ASAS_SN = Archive(
     "ASAS-SN Sky Patrol 1 and 2",
     marks=("asas_sn_id", "Limit FWHM", "Limit Camera", "HJD Camera flux_err", "phot_filter"),
     id="asas_sn_id",
-    times={"HJD JD": HELIOCENTRIC},
+    times={"HJD": HELIOCENTRIC, "JD": UNKNOWN},
     values=(
         Value("mag", "mag_err mag_error", flags=(above("mag_err mag_error", 99),)),
         Value("flux", "flux_err flux_error", flags=(matching("flux", r"99\.990*", "99.99"),)),
@@ -274,13 +275,12 @@ OGLE = Archive(
 MACHO = Archive(
     "MACHO, a file for each band",
     header=r"Field Tile Seq RA\(hour\)",
-    times={"MJD": UTC},
-    header_position=r"Dec\(deg\).*\n\W*\d+ \d+ \d+ (?P<hours>[\d.]+) (?P<dec>[-+\d.]+)",
+    times={"MJD": UNKNOWN},  # its documentation does not say whether these are corrected
 )
 MACHO_WIDE = Archive(
     "MACHO, bands side by side",
     marks=("seqn rmag", "dateobs rmag rerr"),
-    times={"dateobs mjd": UTC},
+    times={"dateobs mjd": UNKNOWN},
     values=(Value("{}mag", "{}err"),),
     bands={"r": (), "b": ()},
 )

@@ -11,19 +11,17 @@ import pyarrow as pa
 from aits_jax.data import pooling
 from aits_jax.data.archives import ANY_TABLE
 from aits_jax.data.arrays import as_days, as_floats, days_and_coarseness, unit_of
-from aits_jax.data.barycentre import barycentric_shift, directions
+from aits_jax.data.barycentre import CORRECTABLE, Sky, barycentric_shift, directions, on_sky
 from aits_jax.data.conversions import error_in_magnitudes
-from aits_jax.data.declaration import BARYCENTRIC_TDB, TAI, UNKNOWN, UTC, all_systems
+from aits_jax.data.declaration import BARYCENTRIC_TDB, UNKNOWN, all_systems
 from aits_jax.data.kept import Keep, kept_column, names_to_keep
 from aits_jax.data.labels import as_labels
-from aits_jax.data.names import Chosen, Plan, Rule, Spellings, plan_reading, simplify
+from aits_jax.data.names import Chosen, Plan, Rule, Spellings, plan_reading, simplify, usual_names
 from aits_jax.data.neighbours import Aliases, Sightings
 from aits_jax.data.nesting import EMPTY, ROW, columns_of, flattened, is_nested, with_one_nest
 from aits_jax.data.table import LINE, Cells
 from aits_jax.data.written import matches
 from aits_jax.errors import InputError
-
-SCALES = {UTC: "UTC", TAI: "TAI"}  # the time systems that can be corrected
 
 
 class Found(NamedTuple):
@@ -86,20 +84,20 @@ def find_in_piece(
     plans = plan_reading(names, outer | dict(chosen), context.header, share)
     plan = plans[0]
     cells.labelling = [plan.roles[role] for role in ("id", "band") if role in plan.roles]
-    towards = _directions(cells, plan, context.header)
-    correctable = None if "time" in chosen else towards
+    sky = _positions(cells, plan, context.header)
+    correctable = None if "time" in chosen else sky
     bands, systems = zip(*(_read(cells, each, correctable) for each in plans), strict=True)
     if "id" not in chosen and row is None:
-        _refuse_pooling(cells, plan, bands[0], towards)
+        _refuse_pooling(cells, plan, bands[0], sky)
 
     found = Found(bands[0], _names_used(plans), row, empty, systems[0])
     found = found._replace(
         kept={k: kept_column(cells, own) for k in keep if (own := _own(k, names))}
     )
-    own_id = plan.roles.get("id") == Spellings(names, plan.archive).first(plan.archive.id)
-    if plan.archive.joined_within and own_id and "id" not in chosen and towards is not None:
+    is_own_id = simplify(plan.roles.get("id", "")) in usual_names("id", plan.archive)
+    if plan.archive.joined_within and is_own_id and "id" not in chosen and sky is not None:
         ids = as_labels("id", found.values["id"])
-        found = found._replace(sightings=Sightings(ids, towards, plan.archive.joined_within))
+        found = found._replace(sightings=Sightings.of(ids, *sky, plan.archive.joined_within))
     return _interleaved(found, bands, [each.band for each in plans]) if plan.band else found
 
 
@@ -117,14 +115,14 @@ def _outer_id(columns: dict[str, Any]) -> dict[str, str | None]:
     return {"id": usual} if usual else {}
 
 
-def _read(cells: Cells, plan: Plan, towards: np.ndarray | None) -> tuple[dict[str, Any], str]:
+def _read(cells: Cells, plan: Plan, sky: Sky | None) -> tuple[dict[str, Any], str]:
     """One plan's arguments for a LightCurve, and their time system."""
     roles = plan.roles
     cells.measured = [name for role, name in roles.items() if role not in ("id", "band", "camera")]
     values: dict[str, Any]
     values = {role: cells.labels(roles[role]) for role in ("id", "band") if role in roles}
     values |= {role: cells.quantity(roles[role]) for role in ("mag", "magerr") if role in roles}
-    values["time"], system = _corrected(cells.times(roles["time"]), plan.time_system, towards)
+    values["time"], system = _corrected(cells.times(roles["time"]), plan.time_system, sky)
     if "camera" in roles and (cameras := plan.archive.band_by_camera):
         first = matches(
             as_labels("band", cells.columns[roles["camera"]]).cast(pa.string()), cameras.pattern
@@ -148,55 +146,60 @@ def _rejected(cells: Cells, rules: list[Rule]) -> Any:
     return np.any([flag.rejects(cells, *names) for flag, names in rules], axis=0)
 
 
-def _directions(cells: Cells, plan: Plan, header: str) -> np.ndarray | None:
-    """A unit vector towards each row's object, if the table says where that is and it matters."""
-    if plan.position and (plan.time_system in SCALES or plan.archive.joined_within):
+def _positions(cells: Cells, plan: Plan, header: str) -> Sky | None:
+    """Where each row's object is, if the table says so and it matters."""
+    if plan.position:
         try:
-            towards = directions(*map(cells.floats, plan.position))
+            ra, dec = map(cells.floats, plan.position)
         except InputError:  # such as hours, minutes and seconds
             return None
-        if (lost := np.isnan(towards[:, 0])).any():
-            towards[lost] = np.column_stack(list(map(cells.typical, towards.T)))[lost]
-        return towards
+        lost = ~on_sky(ra, dec)
+        if lost.any():
+            ra[lost], dec[lost] = np.nan, np.nan
+            ra, dec = (np.where(lost, cells.first(angle), angle) for angle in (ra, dec))
+        return ra, dec
     pattern = plan.archive.header_position
     if pattern and (given := re.search(pattern, header)):
-        angles = {name: float(text) for name, text in given.groupdict().items()}
-        ra = angles["ra"] if "ra" in angles else 15 * angles["hours"]
         size = len(cells.columns[plan.roles["time"]])
-        return directions(np.full(size, ra), np.full(size, angles["dec"]))
+        return np.full(size, float(given["ra"])), np.full(size, float(given["dec"]))
     return None
 
 
-def _corrected(time: Any, system: str, towards: np.ndarray | None) -> tuple[Any, str]:
-    if system not in SCALES or towards is None:
+def _corrected(time: Any, system: str, sky: Sky | None) -> tuple[Any, str]:
+    if system not in CORRECTABLE or sky is None:
         return time, system
     days, is_coarse = days_and_coarseness("time", time)
     if is_coarse:  # these are still to be judged as float32
         return time, system
-    shift = barycentric_shift(days, SCALES[system], towards)
-    left = np.isnan(shift) & (days > 0)
+    shift = barycentric_shift(days, system, directions(*sky))
     left = np.isnan(shift) & (days > 0)
     if left.any() and np.isnan(shift).all():
         return time, system
     return days + np.nan_to_num(shift), all_systems([BARYCENTRIC_TDB, system if left.any() else ""])
 
 
-def _refuse_pooling(
-    cells: Cells, plan: Plan, values: dict[str, Any], towards: np.ndarray | None
-) -> None:
-    if "id" in values and not plan.suspects:
+def _refuse_pooling(cells: Cells, plan: Plan, values: dict[str, Any], sky: Sky | None) -> None:
+    if "id" not in values and sky is not None:
+        pooling.refuse_neighbours(directions(*sky))
+    divisions = {
+        name: distinct
+        for name in plan.suspects
+        if (distinct := cells.distinct(name)) and pooling.could_be_series(distinct[0])
+    }
+    is_unlabelled = "id" not in values and plan.archive is ANY_TABLE
+    if not (divisions or is_unlabelled):
         return
-    time, mag = as_days("time", values["time"]), as_floats("mag", values["mag"])
+    time = as_days("time", values["time"])
+    if not divisions and not (time[1:] < time[:-1]).any():
+        return
+    mag, curve = as_floats("mag", values["mag"]), cells.curves(len(time))
     if len(time) != len(mag):  # the checks at entry will say so
         return
-    curve = cells.curves(len(time))
-    for name in plan.suspects:
-        if (labels := cells.distinct(name)) is not None and len(labels) == len(time):
-            points = pd.DataFrame({"curve": curve, "time": time, "mag": mag})
+    for name, (places, labels) in divisions.items():
+        if len(places) == len(time):
+            points = pd.DataFrame({"curve": curve, "time": time, "mag": mag, "label": places})
             pooling.refuse_divided(points, name, simplify(name), labels)
-    if "id" not in values and towards is not None:
-        pooling.refuse_neighbours(towards)
-    if "id" not in values and plan.archive is ANY_TABLE:
+    if is_unlabelled:
         pooling.refuse_restarts(curve, time, mag)
 
 

@@ -72,7 +72,7 @@ class Archive(NamedTuple):
         "ra objra coord_ra ra_deg RAJ2000 RA_ICRS raMean",
         "dec objdec coord_dec decl dec_deg DEJ2000 DE_ICRS decMean",
     )
-    header_position: str = ""  # a pattern with the groups dec and either ra or hours
+    header_position: str = ""  # a pattern with the groups ra and dec, in degrees
     joined_within: float = 0.0  # arcseconds, if the archive gives one star several ids
     nest: str = ""  # a pattern for the best of several nested tables
     has_more_columns: bool = False  # after time, value and error, in a file without a header

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from aits_jax.data.archives import ANY_TABLE, ARCHIVES
+from aits_jax.data.barycentre import CORRECTABLE
 from aits_jax.data.declaration import UNKNOWN, Archive, Conversion, Value
 from aits_jax.data.pooling import could_be_ids
 from aits_jax.data.quality import Flag, nonzero
@@ -54,6 +55,7 @@ def _known_names(role: str) -> set[str]:
     return {name for name in every if not name.isdigit()}
 
 
+@lru_cache(4096)
 def is_usual(role: str, name: str) -> bool:
     """Whether any archive has such a name for the role."""
     spellings = simplify(name), simplify(re.sub(f"^({ANY_PREFIX})", "", name))
@@ -84,20 +86,22 @@ class Spellings:
 
 def recognise(names: Iterable[str], header: str = "") -> Archive:
     """The first archive that the header names, or else the first whose marks the table has."""
-    return _recognised(tuple(names), header)[0]
+    named = _named_by(header)
+    return _marked(tuple(names))[0] if named is None else ARCHIVES[named]
 
 
-@lru_cache(256)
-def _recognised(names: tuple[str, ...], header: str) -> tuple[Archive, list[str]]:
-    """With the columns that show it."""
-    for archive in ARCHIVES:
+@lru_cache(16)
+def _named_by(header: str) -> int | None:
+    """That archive's place in the list."""
+    for place, archive in enumerate(ARCHIVES):
         if archive.header and re.search(archive.header, header, re.IGNORECASE | re.MULTILINE):
-            return archive, []
-    return _marked(names)
+            return place
+    return None
 
 
 @lru_cache(256)
 def _marked(names: tuple[str, ...]) -> tuple[Archive, list[str]]:
+    """With the columns that show it."""
     for archive in ARCHIVES:
         spelled = Spellings(names, archive)
         for mark in archive.marks:
@@ -119,6 +123,7 @@ class Plan(NamedTuple):
     position: list[str]  # the columns of right ascension and declination, or none
     suspects: list[str]  # unknown columns that could tell objects apart
     looked_at: set[str]
+    has_rivals: bool  # whether the rows could favour another column for some role
 
 
 def plan_reading(
@@ -131,7 +136,25 @@ def plan_reading(
             raise InputError(f"columns can name {', '.join(ROLES)}; got {role!r}")
         if name is not None and name not in names:
             raise InputError(f"there is no column {name!r} for {role}. {_available(names)}")
-    archive, marks = _recognised(tuple(names), header)
+    arguments = tuple(names), tuple(chosen.items()), _named_by(header)
+    plans = _plans_by_name(*arguments)
+    return _plans(*arguments, share) if share and any(p.has_rivals for p in plans) else plans
+
+
+@lru_cache(256)
+def _plans_by_name(*arguments: Any) -> list[Plan]:
+    """A folder's thousands of files usually have the same columns."""
+    return _plans(*arguments)
+
+
+def _plans(
+    all_names: tuple[str, ...],
+    choices: tuple[tuple[str, str | None], ...],
+    named: int | None,
+    share: Share | None = None,
+) -> list[Plan]:
+    names, chosen = list(all_names), dict(choices)
+    archive, marks = _marked(all_names) if named is None else (ARCHIVES[named], [])
     values = " ".join(value.name for value in archive.values)
     bands = [
         band
@@ -170,6 +193,7 @@ class _Planner:
         self.roles = {role: name for role, name in chosen.items() if name is not None}
         self.ignored = self.spelled.every(archive.ignored)
         self.looked_at = set(self.roles.values())
+        self.has_rivals = False
 
     def plan(self, marks: list[str]) -> Plan:
         archive, spelled, roles = self.archive, self.spelled, self.roles
@@ -195,7 +219,9 @@ class _Planner:
         conversion = None if "mag" in self.chosen else next(self._conversions(value), None)
         is_flux = value.is_flux or "flux" in simplify(roles["mag"])
         rules, system = self._rules(value), systems.get(roles["time"]) or UNKNOWN
-        position = [] if archive is ANY_TABLE else list(map(spelled.first, archive.position))
+        # A position corrects times, joins ids and shows the neighbours in a cone search.
+        is_placed = system in CORRECTABLE or archive.joined_within
+        position = list(map(spelled.first, archive.position)) if is_placed else []
         self.looked_at.update(marks, position, *(names for _, names in rules))
         unused = {name: simplify(name) for name in self.names if name not in self.looked_at}
         suspects = [] if "id" in self.chosen else could_be_ids(unused, "id" in roles, bool(marks))
@@ -210,6 +236,7 @@ class _Planner:
             position if all(position) else [],
             suspects,
             self.looked_at.union(suspects),
+            self.has_rivals,
         )
 
     def _by_name(self, declared: Iterable[tuple[str, T]]) -> dict[str, T]:
@@ -241,6 +268,7 @@ class _Planner:
         if not names:
             self._refuse_if_unclear(role)
             return
+        self.has_rivals |= len(names) > 1
         name = self._fullest(role, names, values) if len(names) > 1 else names[0]
         if len(twins := [other for other in names if simplify(other) == simplify(name)]) > 1:
             raise InputError(f"several columns could be {role}: {', '.join(twins)}")

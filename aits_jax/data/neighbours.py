@@ -8,21 +8,30 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from aits_jax.data.barycentre import directions, runs
 from aits_jax.data.labels import as_labels, common_type, number_labels
 
 
 class Sightings(NamedTuple):
-    """Ids with unit vectors towards them, and the arcseconds within which they are one star."""
+    """Ids with vectors towards them, and the arcseconds within which they are one star."""
 
     ids: pa.Array
     towards: np.ndarray
     radius: float
 
+    @classmethod
+    def of(cls, ids: pa.Array, ra: np.ndarray, dec: np.ndarray, radius: float) -> "Sightings":
+        """From each row's id and position."""
+        starts, lengths = runs(number_labels(ids), ra, dec)
+        towards = directions(ra[starts], dec[starts]) * lengths[:, None]
+        return cls(ids.take(starts), towards, radius).summed()
+
     def summed(self) -> "Sightings":
         """Each id once, with the sum of its vectors."""
         known = np.isfinite(self.towards[:, 0]) & self.ids.is_valid().to_numpy(False)
         ids = self.ids.filter(known)
-        sums = [np.bincount(number_labels(ids), axis) for axis in self.towards[known].T]
+        number = number_labels(ids)
+        sums = [np.bincount(number, axis) for axis in self.towards[known].T]
         return Sightings(ids.unique(), np.column_stack(sums), self.radius)
 
 
@@ -34,11 +43,7 @@ class Aliases(NamedTuple):
 
     @classmethod
     def among(cls, sightings: Iterable[Sightings]) -> "Aliases":
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-        from scipy.spatial import KDTree
-
-        parts = [part.summed() for part in sightings]
+        parts = list(sightings)
         kind = common_type([part.ids for part in parts])
         ids, sums, radius = Sightings(
             pa.concat_arrays([part.ids.cast(kind) for part in parts]),
@@ -47,6 +52,10 @@ class Aliases(NamedTuple):
         ).summed()
         if len(ids) < 2:
             return cls(ids[:0], ids[:0])
+        from scipy.sparse import coo_array  # slow imports, which one id does not need
+        from scipy.sparse.csgraph import connected_components
+        from scipy.spatial import KDTree
+
         order = pc.sort_indices(ids).to_numpy()
         ids, towards = ids.take(order), (sums / np.linalg.norm(sums, axis=1)[:, None])[order]
         pairs = KDTree(towards).query_pairs(np.radians(radius / 3600), output_type="ndarray")

@@ -9,20 +9,25 @@ import pandas as pd
 from aits_jax.errors import InputError
 
 # Patterns for simplified names.
-REPLICATES = r"(rep(l|licate|lication)?|sim(ul|ulation)?|reali[sz]ation|series)(id|no|num|number)?"
-NUMBERED = (
-    r"run|trial|draw|iter(ation)?|seed|sample|group|subject|unit|case|designation|seqn|[ekt]p?ic"
-    r"|.*(id|no|num|number|name)"
+NUMBERING = r"(id|no|nr|num|number|name|idx|index)"
+REPLICATES = rf"(rep(l|licate|lication)?|sim(ul|ulation)?|reali[sz]ation|series){NUMBERING}?"
+OBJECTS = (
+    r"(run|trial|draw|iter(ation)?|seed|sample|subject|case|instance|experiment|model|chain|curve"
+    r"|lc|lightcurve|obj|stellar|designation|seqn|[ekt]p?ic|gaia|sn|agn|qso|quasar|galaxy)"
+    rf"{NUMBERING}?"
 )
+NUMBERED = rf".*{NUMBERING}"
 # One star's rows are divided by these too.
 CIRCUMSTANCES = (
     r"cam|tel|inst|obs|site|facility|survey|origin|dataset|ref|author|detector|chip|ccd|field|tile"
     r"|quad|aper|exp|sector|quarter|campaign|season|night|year|flag|qual|grade|mask|note|comment"
     r"|method|mode|comp|chart|airmass|seeing|fwhm|sky|snr|limit|program|image|frame|visit|cadence"
-    r"|^(q|rc|p|rf|cand|transit|solution)id$|err|mag|flux"
+    r"|station|sensor|spectrograph|setup|pipeline|prop|provenance|paper|bibcode|user|pier|time"
+    r"|^(lab|who|catalog|catalogue|fold|split)$|^(q|rc|p|rf|cand|transit|solution)id$|err|mag|flux"
 )
 NAME = r"^(?!(?i:true|false|yes|no)$)(?:.*[A-DF-Za-df-z]|\d{7,}(?:\.0)?$)"
 FEWEST_ROWS = 5  # in what could be a light curve of its own
+MANY_SERIES = 10  # more than the instruments that usually watch one star
 OVERLAP = 1.5  # the series' summed spans over the whole span
 NEIGHBOUR = np.radians(5 / 3600)  # further than this from the usual position is another star
 ADVICE = (
@@ -33,46 +38,91 @@ ADVICE = (
 
 def could_be_ids(simple: Mapping[str, str], has_id: bool, is_known: bool) -> list[str]:
     """Which of these unused names to look into, given their simplified spellings."""
-    pattern = REPLICATES if has_id else f"{REPLICATES}|{NUMBERED}" if is_known else ".+"
+    clear = REPLICATES if has_id else f"{REPLICATES}|{OBJECTS}"
+    vague = "(?!)" if has_id else NUMBERED if is_known else ".+"
     return [
         name
         for name, short in simple.items()
-        if re.fullmatch(pattern, short) and not re.search(CIRCUMSTANCES, short)
+        if re.fullmatch(clear, short)
+        or (re.fullmatch(vague, short) and not re.search(CIRCUMSTANCES, short))
     ]
+
+
+def could_be_series(label: np.ndarray) -> bool:
+    """Whether most rows share their label with a few others. Labels are numbered from 0."""
+    sizes = np.bincount(label[label >= 0])
+    return len(sizes) > 1 and sizes[sizes >= FEWEST_ROWS].sum() >= 0.8 * sizes.sum()
 
 
 def refuse_divided(points: pd.DataFrame, name: str, short: str, labels: pd.Series) -> None:
     """Refuse a column whose labels divide the curves into what look like objects.
 
-    `points` has the columns curve, time and mag. `short` is the simplified `name`.
+    `points` has the columns curve, time, mag and label, which is a position in `labels` or -1.
+    `short` is the simplified `name`.
     """
-    points = points.assign(label=pd.factorize(labels)[0])[labels.notna()].dropna()
-    series = points.groupby(["curve", "label"], sort=False)
-    sizes, curves = series.size(), points.groupby("curve")
-    if len(sizes) <= curves.ngroups or sizes[sizes >= FEWEST_ROWS].sum() < 0.8 * len(points):
+    points = points[points.label >= 0].dropna()
+    series, curves = points.groupby(["curve", "label"], sort=False), points.groupby("curve")
+    if series.ngroups <= curves.ngroups or not could_be_series(series.ngroup().to_numpy()):
         return
     spans = [(each.time.max() - each.time.min()).sum() for each in (series, curves)]
-    if not re.fullmatch(REPLICATES, short):
-        if spans[0] < OVERLAP * spans[1]:
-            return
-        in_blocks = np.count_nonzero(np.diff(points.label)) < len(sizes)
-        repeats = [points.duplicated(["curve", "time", *more]).mean() for more in ([], ["label"])]
-        are_alike = 2 * sizes.min() > sizes.max()
-        # Other numbers, such as errors or counts, may follow the brightness of a single star.
-        are_names = labels.drop_duplicates().astype(str).str.contains(NAME).mean() > 0.5
-        scatter = [(points.mag - each.mag.transform("mean")).var() for each in (series, curves)]
-        if not (
-            re.fullmatch(NUMBERED, short)
-            or in_blocks
-            or (len(sizes) > 2 and sizes.nunique() == 1)
-            or (repeats[0] - repeats[1] > 0.4 and are_alike)
-            or (are_names and (are_alike or len(sizes) > 3) and scatter[0] < scatter[1] / 2)
-        ):
-            return
-    raise InputError(
-        f"is {name!r} the id column? It divides the rows into {points.label.nunique()} series, "
-        f"which would be pooled. {ADVICE}"
+    if re.fullmatch(REPLICATES, short) or (
+        spans[0] >= OVERLAP * spans[1]
+        and (re.fullmatch(OBJECTS, short) or _are_objects(points, short, labels))
+    ):
+        raise InputError(
+            f"is {name!r} the id column? It divides the rows into {points.label.nunique()} "
+            f"series, which would be pooled. {ADVICE}"
+        )
+
+
+def _are_objects(points: pd.DataFrame, short: str, labels: pd.Series) -> bool:
+    """Whether series that overlap in time are laid out as objects are, or differ as objects do."""
+    if _are_levels(points):
+        return False
+    sizes, label = points.groupby(["curve", "label"]).size(), points.label.to_numpy()
+    count, is_numbered = points.label.nunique(), re.fullmatch(NUMBERED, short)
+    in_blocks = np.count_nonzero(np.diff(label)) < len(sizes)
+    in_turn = (label[count:] == label[:-count]).all()  # as the positions of a dither are
+    repeats = [points.duplicated(["curve", "time", *more]).mean() for more in ([], ["label"])]
+    # Other numbers, such as counts of pixels, may follow the brightness of a single star.
+    numbers = pd.to_numeric(labels, errors="coerce")
+    are_counted = numbers.min() in (0, 1) and numbers.max() <= len(labels)
+    are_names = labels.astype(str).str.contains(NAME).mean() > 0.5
+    are_alike = 2 * sizes.min() > sizes.max()
+    return bool(
+        in_blocks
+        or (count > 2 and sizes.nunique() == 1 and not in_turn)
+        or (is_numbered and count >= MANY_SERIES)
+        or (repeats[0] - repeats[1] > 0.4 and are_alike)
+        or (
+            (is_numbered or ((are_names or are_counted) and (are_alike or count > 3)))
+            and _disagree(points)
+        )
     )
+
+
+def _are_levels(points: pd.DataFrame) -> bool:
+    """Whether the labels only cut one range of brightness into parts, such as high and low."""
+    ranges = points.groupby("label").mag.agg(["min", "max"]).sort_values("min")
+    low, high = ranges.to_numpy().T
+    gaps = low[1:] - high[:-1]
+    return bool((gaps >= 0).all() and gaps.sum() < 0.2 * (high - low).sum())
+
+
+def _disagree(points: pd.DataFrame) -> bool:
+    """Whether points of two series differ by more than points of one that lie further apart."""
+
+    def steps(*keys: str) -> pd.DataFrame:
+        step = points.sort_values([*keys, "time"]).diff().abs()
+        return step[(step[list(keys)] == 0).all(axis=1)]
+
+    across, within = steps("curve").query("label > 0"), steps("curve", "label")
+    lag = across.time.median()
+    near, far = across.mag[across.time <= lag], within.mag[within.time >= lag]
+    if min(len(near), len(far)) < FEWEST_ROWS:
+        return False
+    chance = np.exp(2.5 * np.sqrt(1 / len(near) + 1 / len(far)))  # three standard errors
+    return bool(near.mean() > 1.1 * chance * far.mean())
 
 
 def refuse_restarts(curve: np.ndarray, time: np.ndarray, mag: np.ndarray) -> None:

@@ -18,7 +18,7 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.declaration import all_systems
 from aits_jax.data.formats import PARQUET, Piece, bare_piece, plain_name, read_pieces, suffix_of
 from aits_jax.data.kept import Keep, common_kept_type, names_to_keep
-from aits_jax.data.neighbours import Aliases
+from aits_jax.data.neighbours import Aliases, Sightings
 from aits_jax.data.paths import PathLike, Paths, find_files, holds_results
 from aits_jax.data.raw import joined, no_points, raw_rows
 from aits_jax.data.survey import Survey
@@ -54,8 +54,7 @@ def read_survey(
     carried into every table of results.
     """
     source = Source(paths, columns, keep)
-    rows = joined([rows for rows, _ in source.pieces()])
-    survey = Survey.from_raw(rows, source.unit)
+    survey = Survey.from_raw(source.whole(), source.unit)
     survey.time_system = source.time_system
     survey.points.status[:] = source.with_faults(survey.ids, survey.points.status)
     survey = survey.select(band=band)
@@ -85,6 +84,7 @@ class Source:
         self.time_system = ""  # those of the rows read so far, with commas between them
         self.faults: dict[str, str] = {}
         self.used: dict[str, list[str]] = {}
+        self._sightings: list[Sightings] | None = None  # gathered here if ids are joined later
 
     @property
     def columns(self) -> dict[str, str]:
@@ -117,6 +117,15 @@ class Source:
                 yield raw_rows(blank, name)[0], Place(index + 1, 0)
             if self.faults and "id" in self.used:  # that file could hold any part of any object
                 raise InputError(next(iter(self.faults.values())))
+
+    def whole(self) -> pa.Table:
+        """All the rows. A star's ids are joined at the end, which saves a pass over the files."""
+        self._sightings = []
+        rows = joined([rows for rows, _ in self.pieces()])
+        sightings, self._sightings = self._sightings, None
+        if not sightings:
+            return rows
+        return rows.set_column(0, "id", Aliases.among(sightings).applied(rows["id"]))
 
     def with_faults(self, ids: pd.Series, status: Any) -> Any:
         """Each status, or the reason why that object's file could not be read."""
@@ -164,7 +173,10 @@ class Source:
     def rows_of(self, piece: Piece, found: Found, index: int) -> pa.Table:
         """The raw rows, noting their columns, unit and time system."""
         name, size = self.names[index], len(found.values["time"])
-        found = found.under(self.aliases) if found.sightings else found
+        if found.sightings and self._sightings is not None:
+            self._sightings.append(found.sightings)
+        elif found.sightings:
+            found = found.under(self.aliases)
         kept = {
             k: found.kept.get(k, pa.nulls(size)).cast(kind, safe=False)
             for k, kind in self.kept_types.items()

@@ -1,5 +1,6 @@
 """A table's columns, each read as what it is wanted for: numbers, dates, labels or words."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -12,10 +13,12 @@ import pyarrow.compute as pc
 
 from aits_jax.data import written
 from aits_jax.data.arrays import as_floats, unmask, with_labelled_unit
-from aits_jax.data.labels import as_labels, from_text, number_labels
+from aits_jax.data.labels import as_labels, from_text, number_labels, whole
 from aits_jax.errors import InputError
 
 LINE = "\0line"  # a text file's table has this column: each row's line in the file
+HEAD = 20  # cells that are enough to tell measurements from labels
+MEASURED = r"[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?"  # a number that is not whole
 
 
 class Cells:
@@ -74,15 +77,29 @@ class Cells:
         array, mask = unmask(name, getattr(column, "jd1", column))
         return ~pd.isna(array) if mask is None else ~pd.isna(array) & ~mask
 
-    def distinct(self, name: str) -> pd.Series | None:
-        """The cells in a form that tells them apart, or None if they are not single values."""
-        column = self.labels(name) if self.text(name) is not None else self.columns[name]
-        if hasattr(column, "jd1") or np.ndim(column) != 1:
+    def distinct(self, name: str) -> tuple[np.ndarray, pd.Series] | None:
+        """Each cell's place among the distinct values (-1 if empty), and those values.
+
+        None for a column that cannot hold labels, such as one of measurements.
+        """
+        column: Any = self.columns[name]
+        if hasattr(column, "jd1") or len(getattr(column, "shape", ())) > 1:
             return None
-        array = unmask(name, column)[0]
-        return pd.Series(
-            array.astype(str if array.dtype == object else array.dtype.newbyteorder("="))
-        )
+        is_arrow = isinstance(column, pa.Array | pa.ChunkedArray)
+        if not is_arrow:
+            column = np.asarray(getattr(column, "unmasked", column))
+        head = column[:HEAD].to_pylist() if is_arrow else column[:HEAD].tolist()
+        if len({str(cell) for cell in head if re.fullmatch(MEASURED, str(cell))}) > HEAD / 2:
+            return None
+        if is_arrow or column.dtype.kind in "OSU":
+            column = column if is_arrow else as_labels(name, column.astype(str))
+            column = whole(column) if isinstance(column, pa.ChunkedArray) else column
+            encoded = column.dictionary_encode()
+            places, values = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
+            values = pd.Series(values.to_numpy(zero_copy_only=False))
+            return np.where(np.r_[values.isna() | (values == ""), True][places], -1, places), values
+        places, values = pd.factorize(column.astype(column.dtype.newbyteorder("=")))
+        return places, pd.Series(values)
 
     def curves(self, size: int) -> np.ndarray:
         """A number for each row, which the rows of one object and band share."""
@@ -94,6 +111,10 @@ class Cells:
     def typical(self, values: np.ndarray) -> np.ndarray:
         """For each row, the median of `values` over its curve."""
         return pd.Series(values).groupby(self.curves(len(values))).transform("median").to_numpy()
+
+    def first(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the first of its curve's `values` that is not NaN."""
+        return pd.Series(values).groupby(self.curves(len(values))).transform("first").to_numpy()
 
     def _numbers(self, name: str, text: pa.Array) -> pa.Array:
         others = [each for each in map(self.text, self.measured) if each is not None]
