@@ -11,6 +11,7 @@ import pytest
 
 import aits_jax as aits
 from aits_jax.cli import tables
+from aits_jax.pipeline.evidence import is_gain_beyond_chance
 
 PERIOD, SPAN, GAP = 0.54321, 400.0, 2.0
 PERIODIC_CLASSES = ["RRab", "RRc/RRd", "Cepheid", "long-period", "eclipsing binary"]
@@ -24,7 +25,7 @@ def noise():
 
 def said(analysis, options=None, **values):
     """What would be concluded from these numbers."""
-    values = analysis.values | {"period": PERIOD, "ciar_bic": 0.0, "iar_bic": 0.0} | values
+    values = analysis.values | {"period": PERIOD, "ciar_loglik": 0, "iar_loglik": 0} | values
     row = replace(analysis, values=values, options=analysis.options | (options or {}))
     sentences = row.conclusions()
     assert all(each[0].isupper() and each.endswith(".") for each in sentences)
@@ -59,8 +60,9 @@ def test_only_a_significant_period_is_offered_and_the_class_defers_to_it(noise):
         assert not (fap >= 0.1 and re.search("real|repeats closely", text))
         impossible = ["long-period"] if row["period"] < 1 else ["RRab", "RRc/RRd"]
         suits = ["non-periodic"] if not periodic else set(PERIODIC_CLASSES) - set(impossible)
-        assert ("labels it" in text) == (label in suits)
-        assert ("too low" in text) == (bool(label) and not is_rrab)
+        is_sure = not periodic or "is periodic" in text
+        assert ("labels it" in text) == (label in suits and is_sure)
+        assert ("too low to call it RRab" in text) == (bool(label) and not is_rrab)
 
 
 def test_a_users_own_classes_are_not_called_rr_lyrae(noise):
@@ -116,11 +118,11 @@ def test_a_plots_title_qualifies_its_time_scale(noise):
 def test_an_oscillation_needs_evidence_and_cycles(noise):
     tests = [(0, np.nan), (63, 1 / 64), (63, 0.5), (255, 1 / 256), (255, 0.02)]
     for fit, (draws, pvalue), gain, frequency in itertools.product(
-        FITS[::3], tests, [-5, 30], [0, 0.001, 0.2, 0.5]
+        FITS[::3], tests, [0, 8, 30], [0, 0.001, 0.2, 0.5]
     ):
         columns, is_measured = fit_columns("ciar_", **fit)
         columns["ciar_bound"] += " frequency" * (frequency in (0, 0.5))
-        columns |= {"ciar_frequency": frequency, "ciar_pvalue": pvalue, "ciar_bic": -gain}
+        columns |= {"ciar_frequency": frequency, "ciar_pvalue": pvalue, "ciar_loglik": gain}
         text = said(noise, {"draws": draws}, iar_pvalue=0.6 if draws else np.nan, **columns)
         is_better = pvalue < 0.01 or (gain > 10 and (not draws or pvalue == 1 / 64))
         oscillates = is_better and frequency == 0.2 and fit["tau"] > 5
@@ -128,6 +130,27 @@ def test_an_oscillation_needs_evidence_and_cycles(noise):
         assert ("an oscillation of 5" in text) == oscillates == ("does not confirm" in text)
         assert ("keeps its phase for" in text) == (oscillates and is_measured)
         assert not (is_better and "no significant correlation (" in text)
+
+
+@pytest.mark.parametrize("size", [8, 20, 50])
+def test_without_its_test_ciar_is_seldom_preferred_for_sparse_white_noise(size):
+    """A margin of 10 in BIC would be passed by 60%, 15% and 2% of these curves."""
+    rng = np.random.default_rng(size)
+    times = np.sort(rng.uniform(0, 1500, (300, size)))
+    curves = [aits.LightCurve(time, rng.normal(16, 0.2, size), 0.01) for time in times]
+    survey = aits.Survey.from_curves(curves)
+    gains = aits.fit(survey, "ciar").loglik - aits.fit(survey).loglik
+    assert sum(map(is_gain_beyond_chance, gains, times, itertools.repeat(0.5))) <= 3
+
+
+def test_white_noise_is_mentioned_only_where_it_was_clearly_found(noise):
+    for jitter, error, used in itertools.product(
+        [0, 0.031], [0, 0.002, 0.02, np.nan], [True, False]
+    ):
+        text = said(noise, iar_jitter=jitter, iar_jitter_err=error, iar_used_errors=used)
+        is_found = jitter > 0 and error == 0.002
+        assert ("white noise of 0.031 mag" in text) == is_found == ("white noise" in text)
+        assert ("beyond the errors" in text) == (is_found and used)
 
 
 def test_no_page_figure_or_printed_table_offers_a_false_period(noise, tmp_path):

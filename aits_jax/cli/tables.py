@@ -31,7 +31,7 @@ SHOWN = {
     "multiperiodic",
     "classify": "label rrab_score is_rrab model period",
     "analyze": "period fap periodic spurious amplitude label rrab_score iar_tau iar_tau_err "
-    "iar_pvalue ciar_pvalue notes",
+    "iar_jitter iar_bound iar_pvalue ciar_pvalue notes",
 }
 FORMATS = {"period": "{:.8g}", "loglik": "{:.2f}"}
 TWO_DIGITS = ("_err", "fap", "_pvalue")

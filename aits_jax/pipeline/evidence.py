@@ -11,6 +11,7 @@ import pandas as pd
 LEVEL = 0.01  # of the residuals' tests
 WEAK_LEVEL = 0.05
 LARGEST_RELATIVE_ERROR = 0.5  # of a time scale that counts as measured
+CIAR_PARAMETERS = 5  # with its mean and jitter
 NO_PERIOD = "non-periodic"  # the shipped classifiers' label
 # Columns that describe the best candidate period, or the harmonic fit at it.
 OF_A_PERIOD = re.compile(
@@ -45,6 +46,17 @@ def typical_gap(time: np.ndarray) -> float:
 def is_least_pvalue(pvalue: float, draws: int) -> bool:
     """Whether the data beat every simulation, so that `pvalue` is only an upper limit."""
     return bool(draws and pvalue * (draws + 1) < 1.5)
+
+
+def is_gain_beyond_chance(gain: float, time: np.ndarray, max_frequency: float) -> bool:
+    """Whether CIAR's gain in log-likelihood over IAR passes `LEVEL`, without any simulation.
+
+    Noise gives one frequency such a gain with a chance of about exp(-gain), and more often where
+    few points are to spare. CIAR tries span * max_frequency of them, which BIC would not count.
+    """
+    n_frequencies = 1 + np.ptp(time) * max_frequency
+    share_to_spare = 1 - CIAR_PARAMETERS / len(time)
+    return bool(max(gain, 0) * share_to_spare > np.log(n_frequencies / LEVEL))
 
 
 def pvalue_text(pvalue: float, draws: int) -> str:

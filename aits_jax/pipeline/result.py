@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aits_jax.data.arrays import as_positive
 from aits_jax.data.curve import LightCurve, TableRow
 from aits_jax.data.points import OK
 from aits_jax.errors import InputError
@@ -14,7 +15,7 @@ from aits_jax.inference.result import Fit
 from aits_jax.models.base import Model
 from aits_jax.models.gaussian import CIAR, IAR
 from aits_jax.models.prediction import Prediction
-from aits_jax.pipeline.evidence import LEVEL, is_least_pvalue
+from aits_jax.pipeline.evidence import LEVEL, is_gain_beyond_chance, is_least_pvalue
 from aits_jax.pipeline.residuals import Modelled
 from aits_jax.pipeline.sentences import conclusions
 from aits_jax.spectra.harmonics import HarmonicFit
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FEWEST_CYCLES = 1.0  # within tau and half the span, for an oscillation to deserve the name
-CIAR_BIC_MARGIN = 10.0  # where the test was skipped, or had too few draws to reach the level
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +75,15 @@ class Analysis(TableRow):
 
     @property
     def prefers_ciar(self) -> bool:
-        """Whether CIAR beats IAR, by the test or, where that cannot tell, by BIC."""
+        """Whether CIAR beats IAR, by the test or, where that cannot tell, by its likelihood."""
         pvalue = self.ciar_pvalue
         if re.search(r"\bC?IAR:", self.notes):  # a fit failed
             return False
         cannot_tell = np.isnan(pvalue) or is_least_pvalue(pvalue, self.options["draws"])
-        wins_by_bic = self.ciar_bic < self.iar_bic - CIAR_BIC_MARGIN
-        return bool(pvalue < LEVEL or (cannot_tell and wins_by_bic))
+        highest = as_positive("max_frequency", self.options["max_frequency"], "1/d")
+        gain = self.ciar_loglik - self.iar_loglik
+        is_clear = is_gain_beyond_chance(gain, self.fitted_times, highest)
+        return bool(pvalue < LEVEL or (cannot_tell and is_clear))
 
     @property
     def oscillates(self) -> bool:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from aits_jax.pipeline.result import Analysis
 
 NEAR_MISS_FAP = 0.1
+CLEAR_ERRORS = 2  # a jitter is mentioned if it is this many standard errors above zero
 # The shipped classifiers' periodic classes, with generous limits on their periods in days.
 PERIODS = {
     "RRab": (0.25, 1.3),
@@ -38,7 +39,7 @@ SUSPICIONS = {
 
 def conclusions(row: "Analysis") -> list[str]:
     """A paragraph for each step that has something to say."""
-    steps = _on_period, _on_class, _on_shape, _on_correlation, _on_oscillation
+    steps = _on_period, _on_class, _on_shape, _on_correlation, _on_oscillation, _on_jitter
     paragraphs = [" ".join(step(row)) for step in steps]
     notes = [f"There is no result for the {note}." for note in row.notes.split("; ") if note]
     return [*filter(None, paragraphs), *notes]
@@ -81,20 +82,22 @@ def _on_class(row: "Analysis") -> list[str]:
         verdict = f"{who} suggests {row.label}, which is doubtful without a significant period."
     elif row.label in PERIODS and not PERIODS[row.label][0] < row.period < PERIODS[row.label][1]:
         verdict = f"{who} suggests {row.label}, which is doubtful at that period."
+    elif row.label in PERIODS and (row.spurious or row.fap >= LEVEL):
+        verdict = f"{who} suggests {row.label}, which is as doubtful as that period."
     # A user's own classifier may have been trained to find any class.
-    score = "RRab score" if row.model in SHIPPED else "score for the class that was sought"
-    short = ", which is too low for that label" * (row.rrab_score >= 0.5 and not row.is_rrab)
+    sought = "RRab" if row.model in SHIPPED else "the class that was sought"
+    short = f", which is too low to call it {sought}" * (row.rrab_score >= 0.5 and not row.is_rrab)
+    score = "RRab score" if row.model in SHIPPED else f"score for {sought}"
     return [verdict, f"Its {score} is {row.rrab_score:.3f}{short}."]
 
 
 def _on_shape(row: "Analysis") -> list[str]:
     if not row.on_residuals:
         return []
-    unit = row.curve.unit or ("flux units" if row.curve.photometry.is_flux else "mag")
     clipped = f", without its outliers and repeats ({row.n_clipped})" * (row.n_clipped > 0)
     said = [
-        f"The harmonic model spans {row.amplitude:.3g} {unit} and explains {row.r2:.1%} of the "
-        f"variance{clipped}."
+        f"The harmonic model spans {_roughly(row.amplitude, 3)} {_unit(row)} and explains "
+        f"{row.r2:.1%} of the variance{clipped}."
     ]
     if row.label == "eclipsing binary" and row.r2 < 0.9:
         said.append(
@@ -146,7 +149,8 @@ def _on_oscillation(row: "Analysis") -> list[str]:
     if not row.prefers_ciar:
         return []
     pvalue = row.ciar_pvalue
-    grounds = pvalue_text(pvalue, row.options["draws"]) if pvalue < LEVEL else "by BIC"
+    by_gain = f"by {row.ciar_loglik - row.iar_loglik:.0f} in log-likelihood"
+    grounds = pvalue_text(pvalue, row.options["draws"]) if pvalue < LEVEL else by_gain
     start = f"CIAR fits better than IAR ({grounds})"
     if not row.oscillates:
         return [f"{start}, but finds no lasting oscillation: the noise is of another shape."]
@@ -167,6 +171,21 @@ def _on_oscillation(row: "Analysis") -> list[str]:
     elif not row.periodic:
         said.append("The period search does not confirm it as a strict period.")
     return said
+
+
+def _on_jitter(row: "Analysis") -> list[str]:
+    fit = row.columns_of("ciar_" if row.oscillates else "iar_")
+    jitter, error = fit.get("jitter", 0), fit.get("jitter_err", 0)
+    if not 0 < CLEAR_ERRORS * error < jitter:  # a held jitter has no error, and is no finding
+        return []
+    said = f"The fit includes white noise of {_roughly(jitter)} {_unit(row)}"
+    if not fit["used_errors"]:
+        return [f"{said}, in place of the errors that the curve lacks."]
+    return [f"{said} beyond the errors, so they are too small or there are faster variations."]
+
+
+def _unit(row: "Analysis") -> str:
+    return str(row.curve.unit or ("flux units" if row.curve.photometry.is_flux else "mag"))
 
 
 def _days(value: float, error: float, digits: int = 3) -> str:

@@ -34,7 +34,7 @@ RANKINGS = {
 }
 TABLE = (
     "id band n_used period log10_fap periodic spurious amplitude label rrab_score iar_tau "
-    "iar_tau_err iar_bound iar_pvalue ciar_pvalue status notes"
+    "iar_tau_err iar_jitter iar_bound iar_pvalue ciar_pvalue status notes"
 )
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("aits_jax.reports"),
