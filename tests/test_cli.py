@@ -47,6 +47,38 @@ def test_fit_writes_what_python_returns(folder):
     assert stored.attrs["options"]["redshift"] == 1
 
 
+def test_kept_columns_and_the_time_system_are_printed_saved_and_reported(folder):
+    stars = pd.read_csv(folder / "stars.csv").rename(columns={"time": "hjd"})
+    stars = stars.assign(
+        ra=stars.id.map({"clcep": 80.1234567, "dmcep": 81.5}), dec=-69, period=3.25
+    )
+    stars.to_csv(folder / "stars.csv", index=False)
+    keep = "--keep", "ra,dec", "--keep", "period"
+    done = run(folder, "analyze", "stars.csv", "--draws", "0", *keep, "-o", "out.ecsv")
+    assert done.stdout.split()[:4] == ["id", "ra", "dec", "period_input"]
+    assert re.search(r"clcep +80.1234567 +-69 +3.25 .* 16.65", done.stdout)
+    assert "Time system: heliocentric" in done.stderr
+    stored = aits.read_results(folder / "out.ecsv")
+    np.testing.assert_array_equal(stored.ra, [80.1234567, 81.5, np.nan])
+    assert stored.attrs["time_system"] == "heliocentric"
+    for chosen in ([], ["--id", "clcep"]):
+        done = run(folder, "report", "stars.csv", "out.ecsv", "--overwrite", *chosen)
+        assert done.returncode == 0, done.stderr
+        page = (folder / "report.html").read_text()
+        assert ">80.1234567<" in page
+        assert "Time system: heliocentric" in page
+    assert "no column 'glon'" in run(folder, "fit", "stars.csv", "--keep", "glon").stderr
+
+
+def test_a_time_axis_names_the_time_system_where_it_is_known():
+    curve = aits.example("dmcep")
+    dated = aits.LightCurve.from_frame({"hjd": curve.time, "mag": curve.mag})
+    ax = aits.fit(dated).forecast(curve.time.max() + np.arange(9)).plot(dated.plot())
+    assert ax.get_xlabel() == "time \N{MINUS SIGN} 2450000 (d, heliocentric)"
+    assert aits.LightCurve([1, 2, 3], [4, 5, 6]).plot().get_xlabel() == "time (d)"
+    plt.close("all")
+
+
 def test_period(folder):
     done = run(
         folder, "period", "stars.csv", "--method", "gls", "--min-period", "1.1", "-o", "p.csv"

@@ -7,14 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import aits_jax as aits
 from aits_jax.pipeline import checkpoint, fingerprints, partition, record, running, scheduling
+from tests.test_cli import run
 from tests.test_streaming import LAYOUTS, assert_same, cut_short, long_table
 from tests.test_streaming import small_pieces as small_pieces
 
 RECORDINGS = Path(__file__).with_name("recordings")
+RECORDS_OF_FORMAT_1 = json.loads((RECORDINGS / "unfinished-1-records.json").read_text())
 pytestmark = pytest.mark.usefixtures("small_pieces")
 
 
@@ -119,6 +122,24 @@ def test_a_copied_renamed_or_touched_input_resumes(tmp_path):
     assert_same(aits.read_results(output), aits.fit(aits.read_survey(source)))
 
 
+@pytest.mark.parametrize("layout", ["a.parquet", "a.csv.gz"])
+def test_kept_columns_are_part_of_a_run_and_resuming_loses_no_time_system(layout, tmp_path):
+    source, output, table = tmp_path / layout, tmp_path / "out.parquet", long_table()
+    number = pd.factorize(table.id)[0]
+    late = {"ra": number / 7, "field": number, "name": [f"star {k}" for k in number]}
+    late = pd.DataFrame(late).convert_dtypes()[number > 30]  # so the first parts have only gaps
+    LAYOUTS[layout](table.rename(columns={"time": "hjd"}).join(late), source)
+    min(leave_unfinished(source, output, keep=list(late)).glob("part-*")).unlink()
+    with pytest.raises(aits.InputError, match="keep was"):
+        aits.run_survey("fit", source, output, keep=["ra"])
+    assert rows_computed(source, output, keep=list(late)) < len(table) / 2
+    stored = aits.read_results(output)
+    expected = aits.fit(aits.read_survey(source, keep=list(late)))
+    assert_same(stored, expected.astype({"name": "string"}))
+    assert stored.attrs["time_system"] == "heliocentric"
+    assert pd.read_parquet(output).attrs.get("time_system") != "unknown"
+
+
 def test_names_that_are_data_may_not_change(tmp_path):
     (folder := tmp_path / "band=g").mkdir()
     source, output = folder / "star.parquet", tmp_path / "out.csv"
@@ -192,18 +213,36 @@ def test_a_run_of_a_later_format_is_left_alone(tmp_path, monkeypatch):
     assert all(map(Path.exists, saved))
 
 
-@pytest.mark.parametrize(("version", "options"), [(1, {}), (1, {"jitter": False}), (2, {})])
-def test_a_run_that_an_earlier_version_left_finishes(version, options, tmp_path, caplog):
-    """In each recording, every saved tau is -1. The command of 0.4.0 recorded jitter unasked."""
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_that_an_earlier_version_left_finishes(version, tmp_path, caplog):
+    """In each recording, every saved tau is -1."""
     source, folder = tmp_path / "in.csv", tmp_path / ".out.parquet.unfinished"
     shutil.copytree(RECORDINGS / f"unfinished-{version}", folder)
     (folder / "in.csv").rename(source)
-    if options:
-        stored = json.loads((folder / "run.json").read_text())
-        (folder / "run.json").write_text(json.dumps(stored | {"options": options}))
     aits.run_survey("fit", source, tmp_path / "out.parquet")
     assert_same(aits.read_results(tmp_path / "out.parquet"), aits.fit(aits.read_survey(source)))
     assert "begun by another version" in caplog.text
+
+
+@pytest.mark.parametrize("command", RECORDS_OF_FORMAT_1)
+def test_each_command_finishes_what_version_0_4_left(command, tmp_path):
+    """Those records hold defaults that were not typed, such as jitter: false."""
+    folder = shutil.copytree(RECORDINGS / "unfinished-1", tmp_path / ".out.csv.unfinished")
+    (folder / "run.json").write_text(json.dumps(RECORDS_OF_FORMAT_1[command]))
+    curves = pd.read_csv(folder / "in.csv")
+    curves[curves.id == curves.id[0]].to_csv(tmp_path / command.split()[1], index=False)
+    if "--keep-draws" in command:
+        pytest.importorskip("arviz")
+        (tmp_path / "draws").mkdir()
+        shutil.copy(RECORDINGS / "posterior-1.nc", tmp_path / "draws" / "000007.nc")
+    done = run(tmp_path, *command.split(), "-o", "out.csv")
+    assert done.returncode == 0, done.stderr
+    assert "(0.4.0), whose defaults or methods may differ" in done.stderr
+    table = aits.read_results(tmp_path / "out.csv")
+    assert table.id.tolist() == [curves.id[0]]
+    assert "jitter" not in table.attrs["options"]
+    assert [path.name for path in tmp_path.glob("draws/*")] == list(table.get("file", []))
+    assert not folder.exists()
 
 
 def test_two_runs_do_not_share_an_output(tmp_path):

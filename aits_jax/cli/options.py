@@ -21,6 +21,14 @@ Column = Annotated[
         "no header). An empty NAME means there is none. May be repeated.",
     ),
 ]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAMES",
+        help="Carry these columns of each object into the results, such as ra,dec.",
+        callback=lambda texts: [name for text in texts or () for name in text.split(",")] or None,
+    ),
+]
 Device = Annotated[str | None, typer.Option(help="cpu, gpu or gpu:N. [default: JAX's own]")]
 Band = Annotated[str | None, typer.Option(help="Use only this band.")]
 Cuts = Annotated[bool, typer.Option("--cuts", help="Reject the stars that the thesis would.")]

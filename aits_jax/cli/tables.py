@@ -1,7 +1,7 @@
 """Files in, a verb, a table out."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import aits_jax
 from aits_jax.data.labels import as_labels, listing
 from aits_jax.data.points import OK
 from aits_jax.data.reading import Source
+from aits_jax.data.results import kept_names
 from aits_jax.errors import InputError
 from aits_jax.pipeline.checkpoint import folder_for
 from aits_jax.pipeline.evidence import without_false_periods
@@ -41,6 +42,7 @@ def run_verb(
     verb: str,
     inputs: list[str],
     column: list[str] | None = None,
+    keep: list[str] | None = None,
     output: Path | None = None,
     overwrite: bool = False,
     restart: bool = False,
@@ -49,17 +51,19 @@ def run_verb(
     **options: Any,
 ) -> None:
     getattr(aits_jax, verb)  # a missing extra is named before any file is sought
-    source = Source(inputs, column_choices(column))
+    source = Source(inputs, column_choices(column), keep)
     running = output, overwrite, restart, workers, scheduler
     with _told_to_resume(output), finished_run(verb, source, options, *running, True) as run:
         statuses, sampled = run.statuses(), False
         report_columns(source.columns)
+        print(f"Time system: {run.about['time_system']}", file=sys.stderr)
         if unread := [*map(str, source.passed_over), *source.faults]:
             print(f"Not read: {inert(listing(as_labels('path', unread)))}", file=sys.stderr)
         for index, part in enumerate(run.parts()):
             sampled |= "r_hat" in part and part.r_hat.notna().any()
             if output is None or not index:
-                print(_readable(part.head(ROWS_BESIDE_A_FILE) if output else part, verb))
+                shown = part.head(ROWS_BESIDE_A_FILE) if output else part
+                print(_readable(shown, verb, source.keep))
             if output and (sampled or statuses[OK]):
                 break
     tally = [f"{n} {inert(status)}" for status, n in statuses.most_common(MOST_STATUSES)]
@@ -92,20 +96,22 @@ def report_columns(columns: Any) -> None:
     print(f"Columns used: {inert(named)}", file=sys.stderr)
 
 
-def _readable(table: pd.DataFrame, verb: str) -> str:
+def _readable(table: pd.DataFrame, verb: str, keep: Sequence[str] = ()) -> str:
+    kept = kept_names(table, keep)
     if verb in ("analyze", "classify"):
-        table = without_false_periods(table)
+        table = without_false_periods(table, kept)
     if verb in SHOWN:
-        names = ["id", "band", "n_used", "n_dropped", *SHOWN[verb].split(), "status"]
-        table = table[[name for name in names if name in table]]
-    cells = {name: _cells(name, column) for name, column in table.items()}
+        names = ["id", *kept, "band", "n_used", "n_dropped", *SHOWN[verb].split(), "status"]
+        table = table[[name for name in dict.fromkeys(names) if name in table]]
+    cells = {name: _cells(name, column, name in kept) for name, column in table.items()}
     widths = {name: max(len(name), *map(len, texts)) for name, texts in cells.items() if any(texts)}
     columns = [[text.rjust(width) for text in (k, *cells[k])] for k, width in widths.items()]
     return "\n".join(map(" ".join, zip(*columns, strict=True)))
 
 
-def _cells(name: str, column: pd.Series) -> list[str]:
-    form = FORMATS.get(name, "{:.2g}" if name.endswith(TWO_DIGITS) else "{:.5g}")
+def _cells(name: str, column: pd.Series, is_kept: bool) -> list[str]:
+    usual = FORMATS.get(name, "{:.2g}" if name.endswith(TWO_DIGITS) else "{:.5g}")
+    form = "{:.10g}" if is_kept else usual  # a position needs its digits
     show = form.format if column.dtype.kind == "f" else inert
     return ["" if pd.isna(value) else show(value) for value in column.tolist()]
 

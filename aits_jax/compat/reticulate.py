@@ -18,7 +18,7 @@ from aits_jax.errors import InputError
 from aits_jax.inference.fitting import fit
 
 # Raised whenever what the R package sends or expects changes.
-PROTOCOL = 1
+PROTOCOL = 2
 
 keep_compilations()
 
@@ -65,10 +65,11 @@ def _listed(value: Any) -> Any:
     return np.asarray(value).tolist()
 
 
-def _fit_table(data: dict[str, Any], columns: dict[str, Any], options: Any) -> dict[str, Any]:
-    table = fit(Survey.from_frame(data, dict(columns)), **dict(options))
-    table["id"] = table["id"].astype(float)
-    return {name: column.tolist() for name, column in table.items()}
+def _fit_table(data: dict[str, Any], columns: Any, keep: Any, options: Any) -> dict[str, Any]:
+    survey = Survey.from_frame(data, dict(columns), list(keep))
+    table = fit(survey, **dict(options)).astype({"id": float})
+    cells = {name: column.tolist() for name, column in table.items()}
+    return {"table": cells, "time_system": survey.time_system}
 
 
 CALLS: dict[str, Any] = FUNCTIONS | {

@@ -1,6 +1,7 @@
 """Result tables on disk."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import pyarrow.parquet as pq
 from aits_jax.data.arrays import unmask
 from aits_jax.data.cells import MIXED, ColumnType, Types, restored
 from aits_jax.data.formats import read_astropy, suffix_of
+from aits_jax.data.kept import RENAMED
 from aits_jax.data.labels import OURS, from_text, to_pandas, unescaped, whole
 from aits_jax.data.paths import PathLike
 from aits_jax.data.reading import naming
@@ -43,6 +45,12 @@ def write_results(table: pd.DataFrame, path: PathLike, *, overwrite: bool = Fals
 def units_with(unit: Any) -> dict[str, str]:
     """The units of every result, given that of the input's values."""
     return {"time": "d", "frequency": "1/d", "mag": str(unit or "as in the input")}
+
+
+def kept_names(table: pd.DataFrame, keep: Sequence[str]) -> list[str]:
+    """What a result calls the columns of `keep`: one whose name it uses itself has been renamed."""
+    names = (RENAMED.format(name) if RENAMED.format(name) in table else name for name in keep)
+    return [name for name in names if name in table]
 
 
 def read_results(path: PathLike) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from aits_jax.data.kept import RENAMED
 from aits_jax.errors import InputError
 from aits_jax.pipeline.checkpoint import Checkpoint
 from aits_jax.pipeline.fingerprints import file_digests
@@ -58,7 +59,7 @@ class DrawsFolder:
                 names[index], digests[index] = path.name, file_digests([path])[0]
         self._row, self._group = self._row + len(table), groups.stop
         texts = pd.DataFrame({"file": names, DIGEST: digests}, dtype=table.status.dtype)
-        return pd.concat([table, texts], axis=1)
+        return pd.concat([table.rename(columns={"file": RENAMED.format("file")}), texts], axis=1)
 
     def finish(self) -> None:
         """Leave none of the files of rows that were redone under other numbers."""

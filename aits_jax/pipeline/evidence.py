@@ -1,7 +1,7 @@
 """How far a row's numbers can be trusted: the judgements that sentences, titles and pages share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from enum import Enum, auto
 from typing import Any
 
@@ -71,7 +71,8 @@ def has_period(table: pd.DataFrame) -> pd.Series:
     )
 
 
-def without_false_periods(table: pd.DataFrame) -> pd.DataFrame:
+def without_false_periods(table: pd.DataFrame, kept: Container[str] = ()) -> pd.DataFrame:
     """For showing. An object that is not periodic has gaps in place of its best candidate."""
-    kept = has_period(table)
-    return table.assign(**{k: table[k].where(kept) for k in filter(OF_A_PERIOD.fullmatch, table)})
+    names = [name for name in table if OF_A_PERIOD.fullmatch(name) and name not in kept]
+    is_shown = has_period(table)
+    return table.assign(**{name: table[name].where(is_shown) for name in names})

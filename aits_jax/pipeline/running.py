@@ -15,11 +15,12 @@ import pandas as pd
 import pyarrow as pa
 
 from aits_jax.compute.batching import MANY_CURVES
+from aits_jax.data.kept import Keep
 from aits_jax.data.labels import listing, whole
 from aits_jax.data.pairs import two_bands
 from aits_jax.data.paths import PathLike, Paths
 from aits_jax.data.reading import Columns, Source
-from aits_jax.data.results import units_with
+from aits_jax.data.results import kept_names, units_with
 from aits_jax.data.survey import Survey
 from aits_jax.data.writing import check_destination, write_parts
 from aits_jax.errors import InputError
@@ -50,6 +51,7 @@ class Run:
             # Integers with a gap anywhere need the nullable type throughout.
             nullable = self.lacks_an_id and pa.types.is_integer(ids.type)
             part.insert(0, "id", ids.to_pandas(types_mapper=pd.ArrowDtype if nullable else None))
+            part.attrs = {"time_system": self.about["time_system"]}
             yield part
 
     def statuses(self) -> Counter[str]:
@@ -65,6 +67,7 @@ def run_survey(
     output: PathLike,
     *,
     columns: Columns = None,
+    keep: Keep = None,
     overwrite: bool = False,
     restart: bool = False,
     workers: int | None = None,
@@ -77,8 +80,9 @@ def run_survey(
     `verb` is "analyze", "fit", "sample_posterior", "find_period", "features" or "classify", and
     `options` are its own. A run that was cut short resumes, unless `restart` discards it. `workers`
     starts a local Dask cluster; `scheduler` is the address, or the `Client`, of a running one.
+    `columns` and `keep` are those of `read_survey`.
     """
-    source = Source(paths, columns)
+    source = Source(paths, columns, keep)
     given = output, overwrite, restart, workers, scheduler, progress
     with finished_run(verb, source, options, *given) as run:
         return run.statuses()
@@ -104,7 +108,8 @@ def finished_run(
     path = None if output is None else check_destination(output, overwrite, inputs=inputs)
     # A cluster's devices are not this machine's.
     _try_options(verb, options, device if workers is None and scheduler is None else "cpu")
-    recorded = options | ({"columns": source.chosen} if source.chosen else {})
+    reading = {"columns": source.chosen, "keep": source.keep}
+    recorded = options | {name: given for name, given in reading.items() if given}
     stamps, digests = write_stamps(inputs), file_digests(inputs)
     described = describe_inputs(inputs, digests)
     request = Request(verb, recorded, described, source.names, partial(_has_id_column, source))
@@ -134,7 +139,7 @@ def finished_run(
                 for table, groups in results_in_order(job, feed, source, wanted, pool):
                     table.loc[:, "status"] = source.with_faults(table.id, table.status)
                     table = draws.saved(table, groups) if draws else table
-                    checkpoint.add(pa.Table.from_pandas(table, preserve_index=False), groups)
+                    checkpoint.add(_as_arrow(table, source), groups)
                     meter.update(checkpoint.done)
                 checkpoint.save()
         if write_stamps(inputs) != stamps and file_digests(inputs) != digests:
@@ -142,13 +147,21 @@ def finished_run(
             raise InputError("the input changed while it was being read; run again")
 
         about = {"verb": verb, "options": recorded, "units": units_with(source.unit)}
-        about |= {"columns": source.columns} | ({"device": device} if device else {})
+        about |= {"columns": source.columns, "time_system": source.time_system}
+        about |= {"device": device} if device else {}
         run = Run(about, checkpoint, feed.lacks_an_id)
         if path:
             write_parts(run.parts, check_destination(path, overwrite), about, folder)
         if draws:
             draws.finish()
         yield run
+
+
+def _as_arrow(table: pd.DataFrame, source: Source) -> pa.Table:
+    """Kept text is declared as text, since a partition in which it is all gaps does not show it."""
+    texts = [name for name, kind in source.kept_types.items() if kind == pa.large_string()]
+    typed = table.astype(dict.fromkeys(kept_names(table, texts), "string"))
+    return pa.Table.from_pandas(typed, preserve_index=False)
 
 
 def _model_files(verb: str, options: dict[str, Any]) -> list[Path]:

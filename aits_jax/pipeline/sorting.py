@@ -67,11 +67,13 @@ class Sorted:
     def _state(self, place: Place) -> str:
         source = self._source
         state = {"place": place, "used": source.used, "faults": source.faults}
+        state |= {"time_system": source.time_system}
         return json.dumps(state | {"unit": None if source.unit is None else str(source.unit)})
 
     def _restore(self, run: pa.Table) -> Place:
         state = json.loads(run.schema.metadata[b"aits"])
         self._source.used, self._source.faults = state["used"], state["faults"]
+        self._source.time_system = state["time_system"]
         if state["unit"] is not None:
             from astropy.units import Unit
 

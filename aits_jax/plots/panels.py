@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from aits_jax.data.curve import LightCurve
+from aits_jax.data.declaration import UNKNOWN, all_systems
 from aits_jax.data.pairs import BandPair
 from aits_jax.errors import InputError
 from aits_jax.inference.monte_carlo import HypothesisTest
@@ -26,7 +27,7 @@ MOST_VERTICES = 4000
 
 def plot_curve(curve: LightCurve, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
-    offset = _time_offset(ax, curve.points.time[0])
+    offset = _time_offset(ax, curve.points.time[0], curve.time_system)
     _points(ax, curve, curve.time - offset)
     _title(ax, curve)
     return ax
@@ -97,7 +98,8 @@ def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
     """The process with its 95% band or, if it cannot be interpolated, one-step predictions."""
     ax, is_pair = _axes(ax), isinstance(fit.curve, BandPair)
     whole = fit.curve.interleaved if is_pair else fit.curve
-    known, offset = whole.points.time, _time_offset(ax, whole.points.time[0])
+    known = whole.points.time
+    offset = _time_offset(ax, known[0], fit.time_system)
     if fit.model.interpolates:
         count = MOST_VERTICES // (8 if hasattr(fit, "draws") else 1)  # it predicts for each draw
         even = np.linspace(known[0], known[-1], 2 * count)
@@ -176,9 +178,12 @@ def _title(ax: Axes, curve: LightCurve, *more: str) -> None:
     ax.set_title(", ".join(parts), parse_math=False)
 
 
-def _time_offset(ax: Axes, first: float) -> float:
+def _time_offset(ax: Axes, first: float, system: str = UNKNOWN) -> float:
     """A round date to subtract, so that Julian dates leave readable ticks. Axes keep theirs."""
-    used = re.fullmatch("time \N{MINUS SIGN} ([0-9]+) .d.", ax.get_xlabel())
-    offset = 0.0 if first < 1e6 else float(used[1]) if used else first // 1000 * 1000
-    ax.set_xlabel(f"time \N{MINUS SIGN} {offset:.0f} (d)" if offset else "time (d)")
+    used = re.fullmatch("time(?: \N{MINUS SIGN} ([0-9]+))? .d(?:, (.*))?.", ax.get_xlabel())
+    old_offset, old_system = used.groups("") if used else ("", "")
+    offset = 0.0 if first < 1e6 else float(old_offset or first // 1000 * 1000)
+    systems = all_systems([old_system, system * (system != UNKNOWN)])
+    shift = f" \N{MINUS SIGN} {offset:.0f}" * bool(offset)
+    ax.set_xlabel(f"time{shift} (d, {systems})" if systems else f"time{shift} (d)")
     return offset

@@ -8,7 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aits_jax.data.arrays import as_count
+from aits_jax.data.columns import require_kept
 from aits_jax.data.curve import LightCurve
+from aits_jax.data.kept import Keep, names_to_keep
 from aits_jax.data.paths import PathLike, find_files, holds_results
 from aits_jax.data.raw import joined
 from aits_jax.data.reading import Columns, Source
@@ -25,6 +27,7 @@ from aits_jax.reports.rendering import RANKINGS, ranked, star_page, survey_page
 SUFFIXES = (".html", ".htm")
 MOST_FOLDS = 500
 VERBS = ("analyze", "classify")
+NOT_OF_ANALYZE = ("cuts", "columns", "keep")  # among the options that a table records
 
 
 def report(
@@ -36,6 +39,7 @@ def report(
     top: int = 24,
     rank: str = "score",
     columns: Columns = None,
+    keep: Keep = None,
     overwrite: bool = False,
     progress: bool = False,
     **options: Any,
@@ -45,6 +49,7 @@ def report(
     One object, or the one chosen by `id`, gets a star's page. Otherwise the page has a table, a
     period-amplitude diagram and the folds of the `top` objects, ranked by RRab "score" or by "fap".
     `results` is these objects' table from `analyze` or `classify`, or its file, if it exists.
+    The columns in `keep`, such as ["ra", "dec"], are shown too.
     """
     top, rank = as_count("top", top, 0, MOST_FOLDS), choose("rank", rank, {k: k for k in RANKINGS})
     options = {name: value for name, value in options.items() if value is not None}
@@ -57,26 +62,29 @@ def report(
     inputs += [Path(results)] if isinstance(results, str | Path) else []
     path = check_destination(output, overwrite, SUFFIXES, inputs)
     table = None if results is None else _checked_results(results)
+    stored = {} if table is None else table.attrs.get("options", {})
+    keep = names_to_keep(keep or stored.get("keep"))
     if isinstance(curves, list):
-        if table is not None and not columns:
-            columns = table.attrs.get("options", {}).get("columns")
-        curves = Source(curves, columns) if curves else Survey.from_curves([])
+        columns = columns or stored.get("columns")
+        curves = Source(curves, columns, keep) if curves else Survey.from_curves([])
     else:
         curves = as_survey(curves)
+        keep = keep or (list(curves.kept) if table is None else [])
     ids = [id] if id is not None else _first_ids(curves)
     if table is not None:
         options = _options_of(table, options, is_star=len(ids) == 1)
 
     if len(ids) == 1:
         analysis = data if isinstance(data, Analysis) else _star(curves, ids[0], options)
-        page = star_page(analysis, _about(curves, analysis.options))
+        page = star_page(analysis, keep, _about(curves, analysis.options))
     else:
         table = ranked(_analyzed(curves, options, progress) if table is None else table, rank)
+        require_kept(keep, table)
         best = table[has_period(table)].head(top)
         folded = _with_ids(curves, best.id.tolist()).select(band=options.get("band"))
         if ids:
             _require_same_curves(best, folded)
-        page = survey_page(table, best, folded, rank, _about(curves, options) | table.attrs)
+        page = survey_page(table, best, folded, rank, keep, _about(curves, options) | table.attrs)
     with whole_or_absent(path) as partial:
         partial.write_text(page, encoding="utf-8")
 
@@ -110,9 +118,7 @@ def _options_of(table: pd.DataFrame, given: dict[str, Any], is_star: bool) -> di
     if not is_star and (unused := given.keys() - {"band", "device"}):
         raise InputError(f"the results are already computed, so {min(unused)} cannot apply")
     stored = table.attrs.get("options", {})
-    return {
-        name: value for name, value in stored.items() if name not in ("cuts", "columns")
-    } | given
+    return {name: value for name, value in stored.items() if name not in NOT_OF_ANALYZE} | given
 
 
 def _first_ids(curves: Survey | Source) -> list[Any]:
@@ -136,7 +142,9 @@ def _with_ids(curves: Survey | Source, ids: list[Any]) -> Survey:
         distinct = rows["id"].unique()
         wanted = distinct.filter(pc.is_in(distinct.cast(pa.large_string()), texts))
         parts.append(rows.filter(pc.is_in(rows["id"], wanted)))
-    return Survey.from_raw(joined(parts), curves.unit)
+    survey = Survey.from_raw(joined(parts), curves.unit)
+    survey.time_system = curves.time_system
+    return survey
 
 
 def _analyzed(curves: Survey | Source, options: dict[str, Any], progress: bool) -> pd.DataFrame:
@@ -147,4 +155,5 @@ def _analyzed(curves: Survey | Source, options: dict[str, Any], progress: bool) 
 
 
 def _about(curves: Survey | Source, options: dict[str, Any]) -> dict[str, Any]:
-    return {"options": options, "units": units_with(curves.unit), "columns": curves.columns}
+    about = {"options": options, "units": units_with(curves.unit), "columns": curves.columns}
+    return about | {"time_system": curves.time_system}

@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from aits_jax.data.points import OK
+from aits_jax.data.results import kept_names
 from aits_jax.data.survey import Survey
 from aits_jax.data.writing import stamped
 from aits_jax.errors import InputError
@@ -49,15 +50,17 @@ class Cell(NamedTuple):
     number: str | None = None  # in full, to sort by
 
 
-def star_page(analysis: Analysis, about: dict[str, Any]) -> str:
+def star_page(analysis: Analysis, keep: list[str], about: dict[str, Any]) -> str:
     layout = layout_of(analysis)
     wide = {left for left, right in layout if left == right}
     images = {
         name: _image(partial(PANELS[name], analysis), (10.8, 3.2) if name in wide else (5.4, 3.6))
         for name in dict.fromkeys(chain(*layout))
     }
-    row = without_false_periods(pd.DataFrame([analysis.values])).to_dict("records")[0]
-    values = {name: _cell(name, value).text for name, value in row.items()}
+    table = pd.DataFrame([analysis.values])
+    kept = kept_names(table, keep)
+    row = without_false_periods(table, kept).to_dict("records")[0]
+    values = {name: _cell(name, value, kept).text for name, value in row.items()}
     return _render("star.html", about, analysis=analysis, images=images, wide=wide, values=values)
 
 
@@ -69,7 +72,12 @@ def ranked(table: pd.DataFrame, rank: str) -> pd.DataFrame:
 
 
 def survey_page(
-    table: pd.DataFrame, best: pd.DataFrame, curves: Survey, rank: str, about: dict[str, Any]
+    table: pd.DataFrame,
+    best: pd.DataFrame,
+    curves: Survey,
+    rank: str,
+    keep: list[str],
+    about: dict[str, Any],
 ) -> str:
     """`table` is ranked, and `curves` holds those of its `best` rows."""
     curves = curves[fullest_curves(curves, curves.points.status)]
@@ -78,8 +86,10 @@ def survey_page(
         if curve := by_id.get(str(row.id)):
             draw = partial(_small_fold, fold(curve, period=row.period))
             folds.append({"row": row, "band": curve.band, "image": _image(draw, (3.5, 2.3), False)})
-    names = [name for name in TABLE.split() if name in table and (table[name] != "").any()]
-    shown = without_false_periods(table.head(MOST_ROWS))[names]
+    kept = kept_names(table, keep)
+    wanted = dict.fromkeys(["id", *kept, *TABLE.split()])
+    names = [name for name in wanted if name in table and (table[name] != "").any()]
+    shown = without_false_periods(table.head(MOST_ROWS), kept)[names]
     counts = {"objects": len(table), "analysed": (table.status == OK).sum()}
     counts |= {"periodic": table.periodic.sum()} if "periodic" in table else {}
     has_diagram = {"amplitude", "periodic", "label"} <= set(table)
@@ -91,7 +101,10 @@ def survey_page(
         folds=folds,
         unfolded=len(best) - len(folds),
         names=names,
-        rows=[list(map(_cell, names, row)) for row in shown.itertuples(index=False)],
+        rows=[
+            list(map(partial(_cell, kept=kept), names, row))
+            for row in shown.itertuples(index=False)
+        ],
         ranking=RANKINGS[rank][2],
     )
 
@@ -102,14 +115,16 @@ def _small_fold(folded: Any, ax: Axes) -> None:
     ax.figure.subplots_adjust(0.22, 0.2, 0.96, 0.96)
 
 
-def _cell(name: str, value: Any) -> Cell:
+def _cell(name: str, value: Any, kept: list[str]) -> Cell:
     if pd.isna(value):
         return Cell("")
     if isinstance(value, bool | np.bool_):
         return Cell("yes" if value else "no")
     if isinstance(value, float):
-        return Cell(f"{value:.{8 if name in IN_FULL else 4}g}", repr(float(value)))
-    return Cell(str(value), str(value) if name == "n_used" else None)
+        digits = 10 if name in kept else 8 if name in IN_FULL else 4
+        return Cell(f"{value:.{digits}g}", repr(float(value)))
+    is_count = isinstance(value, int | np.integer) and name != "id"
+    return Cell(str(value), str(value) if is_count else None)
 
 
 def _image(draw: Callable[[Axes], object], size: tuple[float, float], fitted: bool = True) -> str:

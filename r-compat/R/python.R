@@ -1,6 +1,6 @@
 # Finding Python, and one call to it.
 
-PROTOCOL <- 1L
+PROTOCOL <- 2L
 session <- new.env()
 
 HOW_TO_INSTALL <- paste(
