@@ -99,7 +99,7 @@ def check(names: list[str], device: Any, share: float) -> list[str]:
     """The verbs whose results differ from the CPU's."""
     with jax.default_device("cpu"):
         surveys = {k: VERBS[k].curves(max(int(VERBS[k].size * share), COMPARED)) for k in names}
-    # Compiling takes most of the time, so all verbs first run side by side. Then each is timed alone.
+    # Compiling takes most of the time, so the verbs first run side by side. Each is timed alone.
     workers, spawn = max((os.cpu_count() or 1) // 2, 1), multiprocessing.get_context("spawn")
     with (
         ProcessPoolExecutor(workers, spawn, hide_gpus) as cpus,

@@ -14,7 +14,7 @@ from jax import lax
 from aits_jax.compute.devices import Machine
 from aits_jax.data.points import Points
 
-CPU_LANES = 64  # narrower loops are not vectorised; wider ones leave the first-level cache
+CPU_LANES = 32  # narrower loops are not vectorised; in wider ones more wait for the slowest
 HEAVY_CPU_LANES = 16  # for work that runs dozens of filters on each curve at once
 CPU_ROWS = 4096  # per call: several short groups share its overhead and its working memory
 GPU_LANES = 2**14

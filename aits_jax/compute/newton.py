@@ -23,6 +23,7 @@ STEP = 1e-3  # of a coordinate's unit
 SHORT_STEP, TOLERANCE, PLATEAU_TOLERANCE = 0.02, 1e-4, 2e-6
 LARGEST_RADIUS = 4.0
 MOST_STEPS = 60  # per start
+FIRST_USE = 0.3  # where a search tries an optional coordinate
 
 # Maps points [coordinate, candidate, lane] to values [candidate, lane] and a by-product like them.
 Objective = Callable[[Array], tuple[Array, Array]]
@@ -31,12 +32,26 @@ Objective = Callable[[Array], tuple[Array, Array]]
 class Box(NamedTuple):
     """Bounds [coordinate, lane], and the distance over which the objective is roughly quadratic.
 
-    The objective must be smooth a little beyond the bounds.
+    The objective must be smooth a little beyond the bounds. The `optional` coordinates are the
+    exception: all at zero, they make a separate problem, which no search enters or leaves.
     """
 
     lower: Array
     upper: Array
     unit: Callable[[Array], Array]
+    optional: tuple[int, ...] = ()
+
+    def uses_optional(self, x: Array) -> Array:
+        """For points [coordinate, ...]."""
+        return (x[np.array(self.optional, int)] > 0).any(0)
+
+    def around(self, x: Array) -> "Box":
+        """The box of a search that is at `x`."""
+        lowest = jnp.where(self.uses_optional(x), 2 * STEP, 0)
+        return self._replace(lower=self.with_optional(self.lower, lowest))
+
+    def with_optional(self, x: Array, value: Any) -> Array:
+        return jnp.where(np.isin(np.arange(len(x)), self.optional)[:, None], value, x)
 
 
 class Probe(NamedTuple):
@@ -72,11 +87,15 @@ def maximise(
 ) -> Optimum:
     """The best maximum from the first `n_starts` of `starts` [start, coordinate, lane].
 
+    If the best leaves the optional coordinates at zero, one more search from there tries them.
     Every step costs all the lanes, so the search ends once only `stragglers` are still going.
     """
 
+    n_searches = n_starts + bool(box.optional)
+
     def advance(search: _Search) -> _Search:
-        probe = _probe(objective, search.trial, box.unit(search.trial))
+        own, uses_optional = box.around(search.trial), box.uses_optional(search.trial)
+        probe = _probe(objective, search.trial, box)
         fresh = search.steps == 0
         rise = probe.value - search.current.value
         accepted = fresh | (rise > 0)
@@ -87,24 +106,33 @@ def maximise(
         radius = jnp.where(agreement > 0.1, jnp.minimum(radius, LARGEST_RADIUS), 0.35 * moved)
         radius = jnp.where(fresh, 1.0, radius)
 
-        step, promised, interior = _newton_step(current, radius, box)
+        step, promised, interior = _newton_step(current, radius, own)
         short = jnp.abs(step).max(0) < SHORT_STEP
         converged = (promised < jnp.where(short, TOLERANCE, PLATEAU_TOLERANCE)) | (radius < 1e-6)
         # Towards an asymptote Newton's steps fall short, and rise by more than they promise.
         stretch = jnp.where(~fresh & ~converged & (agreement > 1.15) & (moved > 0.2), 2.0, 1.0)
-        trial = jnp.clip(current.x + stretch * step * current.unit, box.lower, box.upper)
+        trial = jnp.clip(current.x + stretch * step * current.unit, own.lower, own.upper)
         # Give up on a start that cannot beat the best so far, or that is heading for it.
         best = search.best.probe
         returning = jnp.abs((trial - best.x) / best.unit).max(0) < 0.3
+        returning &= uses_optional == box.uses_optional(best.x)
         hopeless = interior & (current.value + 4 * promised + 0.5 < best.value)
+        # Optional coordinates seldom pay, and little is lost if a narrow win of theirs is missed.
+        hopeless |= uses_optional & (current.value + 2 * promised < best.value)
         hopeless |= returning & (current.value < best.value)
         finished = converged | hopeless | (search.steps >= MOST_STEPS) | jnp.isnan(promised)
         polished = jnp.where(converged & short, trial, current.x)
 
-        running = search.start < n_starts
+        running = search.start < n_searches
         improved = running & finished & (current.value > best.value)
         start = search.start + (running & finished)
         following = jnp.take_along_axis(starts, start[None, None], axis=0, mode="clip")[0]
+        leader = _where(improved, Optimum(current, polished, converged, None), search.best)
+        if box.optional:
+            following = jnp.where(
+                start < n_starts, following, box.with_optional(leader.x, FIRST_USE)
+            )
+            start += (start == n_starts) & box.uses_optional(leader.x)
         return _Search(
             start=start,
             steps=jnp.where(finished, 0, search.steps + 1),
@@ -112,7 +140,7 @@ def maximise(
             trial=jnp.where(finished, following, trial),
             promised=promised,
             current=current,
-            best=_where(improved, Optimum(current, polished, converged, None), search.best),
+            best=leader,
         )
 
     x, zero = starts[0], jnp.zeros(starts.shape[-1])
@@ -121,30 +149,45 @@ def maximise(
     search = _Search(
         count, count, zero + 1, x, zero + 1, nowhere, Optimum(nowhere, x, zero > 0, None)
     )
-    search = lax.while_loop(lambda s: (s.start < n_starts).sum() > stragglers, advance, search)
-    return search.best._replace(finished=search.start >= n_starts)
+    search = lax.while_loop(lambda s: (s.start < n_searches).sum() > stragglers, advance, search)
+    return search.best._replace(finished=search.start >= n_searches)
 
 
 def _where(condition: Array, chosen: Any, other: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, other)
 
 
-def _probe(objective: Objective, x: Array, unit: Array) -> Probe:
-    size = len(x)
-    axes = np.eye(size)
+def _probe(objective: Objective, x: Array, box: Box) -> Probe:
+    """Differences along each axis, and along the diagonal of each pair of axes.
+
+    Strongly correlated coordinates need both ends of their diagonal. An optional one does not.
+    """
+    size, unit = len(x), box.unit(x)
     pairs = list(combinations(range(size), 2))
-    directions = np.array([*axes, *(axes[i] + axes[j] for i, j in pairs)])
-    offsets = STEP * np.concatenate([np.zeros((1, size)), directions, -directions])
-    value, byproduct = objective(x[:, None] + offsets.T[:, :, None] * unit[:, None])
+    diagonals = [(i, j, 1) for i, j in pairs]
+    diagonals += [(i, j, -1) for i, j in pairs if not {i, j} & {*box.optional}]
+    axes = np.eye(size)
+    offsets = [
+        np.zeros(size),
+        *axes,
+        *-axes,
+        *(end * (axes[i] + axes[j]) for i, j, end in diagonals),
+    ]
+    value, byproduct = objective(
+        x[:, None] + STEP * np.transpose(offsets)[..., None] * unit[:, None]
+    )
 
     def slope(of: Array) -> Array:
-        return (of[1:][:size] - of[1 + len(directions) :][:size]) / (2 * STEP)
+        return (of[1:][:size] - of[1 + size :][:size]) / (2 * STEP)
 
-    ahead, behind = jnp.split(value[1:] - value[0], 2)
-    bend = -(ahead + behind) / STEP**2
-    curvature = {(i, i): bend[i] for i in range(size)}
-    for k, (i, j) in enumerate(pairs):
-        curvature[i, j] = curvature[j, i] = (bend[size + k] - bend[i] - bend[j]) / 2
+    fall = (value[0] - value[1:]) / STEP**2
+    along = {1: fall[:size], -1: fall[size : 2 * size]}
+    terms: dict[tuple[int, int], list[Array]] = {pair: [] for pair in pairs}
+    for (i, j, end), both in zip(diagonals, fall[2 * size :], strict=True):
+        terms[i, j].append(both - along[end][i] - along[end][j])
+    curvature = {(i, i): along[1][i] + along[-1][i] for i in range(size)}
+    for (i, j), ends in terms.items():
+        curvature[i, j] = curvature[j, i] = sum(ends) / len(ends)
     matrix = jnp.array([[curvature[i, j] for j in range(size)] for i in range(size)])
     return Probe(x, unit, value[0], slope(value), matrix, slope(byproduct))
 

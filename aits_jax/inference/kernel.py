@@ -96,8 +96,8 @@ def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution
     def objective(x: Array) -> tuple[Array, Array]:
         if not plan.optional:
             return score(x)[:2]
-        # Zero is a model of its own, which a search cannot leave. The others must earn their place.
-        is_used = plan.uses_optional(x[:, 0])
+        # Zero is a model of its own, and any other value must earn its place.
+        is_used = box.uses_optional(x[:, 0])
         is_affordable = padded.counts >= plan.fewest_points + len(plan.optional)
         price = jnp.where(is_affordable, SIGNIFICANT_GAIN[len(plan.optional)], 1e3)
         value, shift, _ = score(jnp.where(plan.is_optional[:, None, None] & ~is_used, 0, x))
@@ -105,9 +105,10 @@ def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution
 
     optimum = maximise(objective, *choose_starts(space, series, rank), box, constraints.stragglers)
     x, final = _settle_on_bounds(score, optimum, box, plan)
-    unit = optimum.probe.unit
+    reported, slope = space.as_reported(x)
+    unit = optimum.probe.unit * slope
     return Solution(
-        x=x,
+        x=reported,
         at_bound=(x <= box.lower) | (x >= box.upper),
         curvature=optimum.probe.curvature / (unit[:, None] * unit),
         shift_gradient=optimum.probe.byproduct_gradient / unit,
@@ -137,7 +138,7 @@ def _settle_on_bounds(
     probe = optimum.probe
     room = jnp.minimum(optimum.x - box.lower, box.upper - optimum.x) / probe.unit
     firm = (jnp.diagonal(probe.curvature).T > 1) & (room > 0.1)
-    firm |= plan.is_optional[:, None]  # the search has weighed these against zero already
+    firm |= plan.is_optional[:, None] & ((optimum.x == 0) | (len(plan.optional) == 1))
 
     def settle(coordinate: Array, state: tuple[Array, Score]) -> tuple[Array, Score]:
         x = state[0][:, None]

@@ -16,6 +16,8 @@ from aits_jax.models.base import Model
 from aits_jax.models.parameters import IN_VALUE_UNITS, band_of, kind_of
 from aits_jax.models.series import Rows
 
+LEAST_NOISE = 1e-3  # of the values' variance
+
 
 class Coordinate(NamedTuple):
     """A parameter's map to the search and back, in NumPy or JAX, and d value / d coordinate."""
@@ -30,6 +32,18 @@ def _logarithmic(floor: float) -> Coordinate:
         lambda xp, value: xp.log(value - floor),
         lambda xp, x: floor + xp.exp(x),
         lambda value: value - floor,
+    )
+
+
+def _white_variance(noise: Any) -> Coordinate:
+    """A jitter as the log of the factor by which it raises a variance of `noise`.
+
+    The likelihood is nearly quadratic in that, down to zero.
+    """
+    return Coordinate(
+        lambda xp, jitter: xp.log1p(jitter**2 / noise),
+        lambda xp, x: xp.sqrt(noise * xp.maximum(xp.expm1(x), 0)),
+        lambda jitter: (noise + jitter**2) / (2 * jitter),
     )
 
 
@@ -68,10 +82,6 @@ class Plan(NamedTuple):
         """For each coordinate."""
         return np.isin(self.free, self.optional)
 
-    def uses_optional(self, x: Any) -> Any:
-        """For points [coordinate, ...]."""
-        return (x[self.is_optional] > 0).any(0)
-
     @property
     def bytes_per_point(self) -> int:
         """A kernel's working memory. A search in frequency adds a periodogram and a large grid."""
@@ -94,6 +104,7 @@ class Scales(NamedTuple):
     spread: Array
     shortest_gap: Array
     span: Array
+    noise: Array  # a typical error's variance, and never next to nothing
 
 
 def origin_and_unit(name: str, centre: Any, spread: Any) -> tuple[Any, Any]:
@@ -120,7 +131,8 @@ def standardise(rows: Rows, model: type[Model]) -> tuple[Rows, Scales]:
         variance=rows.variance * per_row(spread**-2),
     )
     shortest = jnp.where(rows.gap > 0, rows.gap, jnp.inf).min(0)
-    return standard, Scales(centre, spread, shortest, rows.gap.sum(0))
+    noise = rows.observed.sum(0) / (rows.observed / (standard.variance + LEAST_NOISE)).sum(0)
+    return standard, Scales(centre, spread, shortest, rows.gap.sum(0), noise)
 
 
 class Space(NamedTuple):
@@ -159,12 +171,14 @@ class Space(NamedTuple):
     def box(self) -> Box:
         limits = {name: self.limits(name) for name in self.plan.free}
         lower, upper = (self.encode({k: v[side] for k, v in limits.items()}) for side in (0, 1))
-        return Box(lower, upper, self._unit)
+        return Box(lower, upper, self._unit, tuple(map(self.plan.free.index, self.plan.optional)))
 
     def _unit(self, x: Array) -> Array:
         values = self.decode(x)
         units = {
-            name: values[name] + 0.05 if kind_of(name) == "jitter" else jnp.ones_like(x[0])
+            name: values[name] + 0.05
+            if kind_of(name) == "jitter" and not self.plan.optional
+            else jnp.ones_like(x[0])
             for name in self.plan.free
         }
         if "frequency" in units:
@@ -175,15 +189,29 @@ class Space(NamedTuple):
         """The distance in frequency over which the likelihood changes."""
         return jnp.minimum((1 / tau + 2 / self.scales.span) / (2 * np.pi), self.max_frequency / 3)
 
+    def coordinate(self, name: str) -> Coordinate:
+        is_optional = name in self.plan.optional
+        return _white_variance(self.scales.noise) if is_optional else coordinate_of(name)
+
+    def as_reported(self, x: Array) -> tuple[Array, Array]:
+        """`x` in the coordinates of `coordinate_of`, and how fast those change with it."""
+        slopes = jnp.ones_like(x)
+        for name in self.plan.optional:
+            index, own = self.plan.free.index(name), self.coordinate(name)
+            jitter = own.decode(jnp, x[index])
+            x = x.at[index].set(jitter)
+            slopes = slopes.at[index].set(jnp.where(jitter > 0, own.slope(jitter), 1))
+        return x, slopes
+
     def encode(self, values: dict[str, Any]) -> Array:
         """Standardised parameters as coordinates, [coordinate, ..., lane]."""
-        columns = [coordinate_of(name).encode(jnp, values[name]) for name in self.plan.free]
+        columns = [self.coordinate(name).encode(jnp, values[name]) for name in self.plan.free]
         return jnp.stack(jnp.broadcast_arrays(*columns, self.scales.span)[:-1])
 
     def decode(self, x: Array) -> dict[str, Array]:
         """Every standardised parameter of the model at coordinates `x`."""
         free = zip(self.plan.free, x, strict=True)
-        return self.held() | {name: coordinate_of(name).decode(jnp, v) for name, v in free}
+        return self.held() | {name: self.coordinate(name).decode(jnp, v) for name, v in free}
 
     def held(self) -> dict[str, Array]:
         """The standardised parameters that are not searched."""

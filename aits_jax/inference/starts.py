@@ -14,7 +14,9 @@ from aits_jax.models.parameters import kind_of
 from aits_jax.models.series import Rows, Series
 
 N_TAUS = 20
+WHITE_TAUS = (20, 9, 4)  # times shorter than the shortest gap
 JITTER_SHARES = (0.001, 0.02, 0.2, 0.75)  # of the variance that errors do not explain
+OSCILLATING_SHARE = 0.3  # the only one that a default fit tries at each frequency
 # With heavy tails a long tau can excuse noisy close pairs, which makes a separate peak.
 NUS = (2.15, 6.0)
 N_PEAKS = 32
@@ -27,43 +29,42 @@ FEWEST_STARTS = 2
 MARGIN = 10.0
 GUESSED_MARGIN = 40.0
 SLOPE_MARGIN = 5.0
-
-
-K = dict(shares=(0.002, 0.02, 0.2, 0.75), thin=2, more=1, first=3)
+# A start with no jitter goes first unless it trails by this much, as the other then ends sooner.
+HEAD_START = 3.0
 
 
 def choose_starts(
     space: Space, series: Series, rank: Callable[[Array], Array]
 ) -> tuple[Array, Array]:
     """Starts [start, coordinate, lane], best first, and how many deserve a search in each lane."""
-    box = space.box()
+    box, plan = space.box(), space.plan
     grid = jnp.clip(space.encode(_grid(space, series)), box.lower[:, None], box.upper[:, None])
-    scores = jnp.nan_to_num(rank(grid), nan=-np.inf)
-    free = space.plan.free
-    if "frequency" in free:
-        # The best point of zero frequency always gets a search, so CIAR never ends below IAR.
-        still = jnp.where(grid[free.index("frequency")] == 0, scores, -jnp.inf)
-        scores = jnp.where(still == still.max(0), jnp.maximum(scores, scores.max(0) - 1), scores)
+    has_jitter = box.uses_optional(grid)
+    scores = jnp.nan_to_num(rank(grid), nan=-np.inf) - HEAD_START * has_jitter
+    margin = GUESSED_MARGIN if "sigma" in plan.free else MARGIN
     # Next to a higher neighbour in the grid, a point probably leads to the same maximum.
     paired = _near(space, grid[:, 1:], grid[:, :-1])
-    if space.plan.optional:
-        j = free.index(space.plan.optional[0])
-        paired &= grid[j, 1:] == grid[j, :-1]
     rising, edge = scores[1:] > scores[:-1], np.zeros((1, scores.shape[1]), dtype=bool)
     lower = jnp.concatenate([paired & rising, edge]) | jnp.concatenate([edge, paired & ~rising])
+    queue = scores - lower * (margin - SLOPE_MARGIN)
 
-    def pick(scores: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
-        height = scores.max(0)
+    if "frequency" in plan.free:
+        # The best point of zero frequency always gets a search, so CIAR never ends below IAR.
+        still = jnp.where(grid[plan.free.index("frequency")] == 0, scores, -jnp.inf)
+        queue = jnp.where(still == still.max(0), jnp.maximum(scores, scores.max(0) - 1), queue)
+
+    def pick(queue: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
+        height = queue.max(0)
         # argmax itself is several times slower on a CPU.
-        index = np.arange(len(scores), dtype=np.float32)[:, None]
-        best = jnp.where(scores == height, index, index[-1]).min(0).astype(np.int32)
+        index = np.arange(len(queue), dtype=np.float32)[:, None]
+        best = jnp.where(queue == height, index, index[-1]).min(0).astype(np.int32)
         taken = jnp.take_along_axis(grid, best[None, None], axis=1)
-        return jnp.where(_near(space, grid, taken), -jnp.inf, scores), (best, height)
+        # A search with no jitter ends by trying some, but one with jitter never tries none.
+        covered = _near(space, grid, taken) & (has_jitter | ~box.uses_optional(taken))
+        return jnp.where(covered, -jnp.inf, queue), (best, height)
 
-    margin = GUESSED_MARGIN if "sigma" in free else MARGIN
-    most = max(STARTS.get(kind_of(k), FEWEST_STARTS) for k in free if k not in space.plan.optional)
-    most += K["more"] * bool(space.plan.optional)
-    best, heights = lax.scan(pick, scores - lower * (margin - SLOPE_MARGIN), length=most)[1]
+    most = max(STARTS.get(kind_of(k), FEWEST_STARTS) for k in plan.free if k not in plan.optional)
+    best, heights = lax.scan(pick, queue, length=most)[1]
     starts = _between_neighbours(grid, scores, paired, best)
     return starts.swapaxes(0, 1), jnp.maximum((heights > heights[0] - margin).sum(0), 1)
 
@@ -89,10 +90,7 @@ def _near(space: Space, left: Array, right: Array) -> Array:
     if "frequency" in a:
         width = jnp.minimum(*(space.peak_width(space.decode(x)["tau"]) for x in (left, right)))
         near &= jnp.abs(a["frequency"] - b["frequency"]) < 1.5 * width
-    if space.plan.optional:
-        uses = space.plan.uses_optional(left)
-        near = (near | (uses & ("frequency" not in a))) & (uses == space.plan.uses_optional(right))
-    elif "jitter" in a:
+    if "jitter" in a and not space.plan.optional:
         near &= jnp.abs(a["jitter"] - b["jitter"]) < 0.2 * (a["jitter"] + b["jitter"])
     return near
 
@@ -101,7 +99,7 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
     """Trial values of each free parameter, [candidate, lane]."""
     free, scales = space.plan.free, space.scales
     excess = _excess_variance(series.rows)
-    white = scales.shortest_gap / np.array([[20], [9], [4]])
+    white = scales.shortest_gap / np.array(WHITE_TAUS)[:, None]
     taus = _between(scales.shortest_gap / 1.5, 3 * scales.span, N_TAUS - len(white) - 1)
     grid = {"tau": jnp.concatenate([white, taus, 40 * scales.span[None]])}
     if "frequency" in free:
@@ -113,15 +111,10 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
     if "nu" in free:
         grid, nus = _crossed(grid, NUS)
         grid["nu"] = nus
-    if "jitter" in free:
-        if space.plan.optional:
-            some, shares = _crossed(
-                {k: v[K["first"] : -1 : K["thin"]] for k, v in grid.items()}, K["shares"]
-            )
-            grid = {k: jnp.concatenate([v, some[k]]) for k, v in grid.items()}
-            shares = jnp.concatenate([zero, shares])
-        else:
-            grid, shares = _crossed(grid, JITTER_SHARES)
+    if any(kind_of(name) == "jitter" for name in free):
+        grid, shares = (
+            _with_and_without(grid) if space.plan.optional else _crossed(grid, JITTER_SHARES)
+        )
         grid |= {
             "jitter": grid["sigma"] * shares**0.5,
             "sigma": grid["sigma"] * (1 - shares) ** 0.5,
@@ -136,6 +129,16 @@ def _crossed(grid: dict[str, Array], values: tuple[float, ...]) -> tuple[dict[st
     column = np.repeat(values, len(grid["tau"]))[:, None]
     grid = {name: jnp.tile(value, (len(values), 1)) for name, value in grid.items()}
     return grid, column + jnp.zeros_like(grid["tau"])
+
+
+def _with_and_without(grid: dict[str, Array]) -> tuple[dict[str, Array], Any]:
+    """The grid with no jitter, then parts of it with some, and each candidate's share of jitter."""
+    every = np.arange(len(grid["tau"]))
+    # Shares take turns at the time scales, less the shortest, which are white noise already.
+    parts = [every[len(WHITE_TAUS) + k % 2 : N_TAUS - 1 : 2] for k in range(len(JITTER_SHARES))]
+    parts = [every, *parts, every[N_TAUS:]]
+    shares = np.repeat([0, *JITTER_SHARES, OSCILLATING_SHARE], [len(part) for part in parts])
+    return {name: value[np.concatenate(parts)] for name, value in grid.items()}, shares[:, None]
 
 
 def _between(low: Array, high: Array, count: int) -> Array:
