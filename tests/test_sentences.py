@@ -107,6 +107,22 @@ def test_a_time_scale_is_a_fact_only_where_it_was_measured(noise):
         assert not ("tau" in fit["bound"] and re.search(r"time scale \w+ \d", text))
 
 
+def test_what_a_trend_explains_is_not_credited_to_the_period(noise):
+    for drift, periodic in itertools.product([0, -0.01, -0.3, 0.3], [False, True]):
+        row = {"slope": drift / SPAN, "amplitude": 0.1, "r2": 0.9, "period": 100, "fap": 0.05}
+        text = said(noise, **row, periodic=periodic, on_residuals=periodic)
+        is_slight = abs(drift) < 0.05
+        assert ("trend of 0.3 mag over the span, explains 90" in text) == (periodic > is_slight)
+        assert ("repeats closely" in text) == (is_slight and not periodic)
+
+
+@pytest.mark.parametrize("error", [0.01, 2])
+def test_errors_that_hide_a_correlation_are_named_as_the_cause(error, noise):
+    curve = aits.LightCurve(noise.curve.time, noise.curve.mag, error)
+    text = said(aits.analyze(curve, draws=0, min_period=5), {"draws": 255}, iar_pvalue=1 / 256)
+    assert ("errors may be too large" in text) == (error == 2) == ("cannot measure" in text)
+
+
 def test_a_plots_title_qualifies_its_time_scale(noise):
     for fit in FITS[::7]:
         columns, is_measured = fit_columns("", **fit)

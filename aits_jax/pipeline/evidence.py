@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aits_jax.data.curve import LightCurve
+
 LEVEL = 0.01  # of the residuals' tests
 WEAK_LEVEL = 0.05
 LARGEST_RELATIVE_ERROR = 0.5  # of a time scale that counts as measured
@@ -41,6 +43,11 @@ def judge_time_scale(fit: Mapping[str, Any], time: np.ndarray) -> TimeScale:
 
 def typical_gap(time: np.ndarray) -> float:
     return float(np.median(np.diff(np.unique(time))))
+
+
+def scatters_less_than_errors(curve: LightCurve) -> bool:
+    """A fit then has no variance left for a process, though a test of shuffles may find one."""
+    return bool(curve.points.mag.var() < np.mean(curve.points.magerr**2))
 
 
 def is_least_pvalue(pvalue: float, draws: int) -> bool:

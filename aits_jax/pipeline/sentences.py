@@ -13,6 +13,7 @@ from aits_jax.pipeline.evidence import (
     is_least_pvalue,
     judge_time_scale,
     pvalue_text,
+    scatters_less_than_errors,
     typical_gap,
 )
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from aits_jax.pipeline.result import Analysis
 
 NEAR_MISS_FAP = 0.1
+NOTABLE_TREND = 0.5  # its change over the span, as a share of the harmonic model's amplitude
 CLEAR_ERRORS = 2  # a jitter is mentioned if it is this many standard errors above zero
 # The shipped classifiers' periodic classes, with generous limits on their periods in days.
 PERIODS = {
@@ -50,7 +52,8 @@ def _on_period(row: "Analysis") -> list[str]:
     chance = f"The false-alarm probability against red noise is {fap}."
     if not row.periodic:
         said = [f"No period is significant at the level of {row.options['fap']:g}.", chance]
-        if row.fap < NEAR_MISS_FAP and row.r2 > 0.8 and 2 < row.curve.span / row.period < 12:
+        repeats = row.r2 > 0.8 and not _notable_trend(row)
+        if row.fap < NEAR_MISS_FAP and repeats and 2 < row.curve.span / row.period < 12:
             said.append(
                 "The curve repeats closely over a few cycles, but smooth noise can do that too, so "
                 "only a longer span can decide."
@@ -95,8 +98,10 @@ def _on_shape(row: "Analysis") -> list[str]:
     if not row.on_residuals:
         return []
     clipped = f", without its outliers and repeats ({row.n_clipped})" * (row.n_clipped > 0)
+    trend = _notable_trend(row)
+    helped = f", with a linear trend of {_roughly(trend)} {_unit(row)} over the span," * (trend > 0)
     said = [
-        f"The harmonic model spans {_roughly(row.amplitude, 3)} {_unit(row)} and explains "
+        f"The harmonic model spans {_roughly(row.amplitude, 3)} {_unit(row)} and{helped} explains "
         f"{row.r2:.1%} of the variance{clipped}."
     ]
     if row.label == "eclipsing binary" and row.r2 < 0.9:
@@ -105,6 +110,12 @@ def _on_shape(row: "Analysis") -> list[str]:
             "and the residuals and forecast may mislead. More harmonics would help."
         )
     return said
+
+
+def _notable_trend(row: "Analysis") -> float:
+    """The line's change over the span, or 0 if it is slight. `r2` counts what it explains too."""
+    change = abs(row.slope) * row.curve.span
+    return change if change > NOTABLE_TREND * row.amplitude else 0.0
 
 
 def _on_correlation(row: "Analysis") -> list[str]:
@@ -128,7 +139,10 @@ def _on_correlation(row: "Analysis") -> list[str]:
     if row.oscillates:  # IAR is then the wrong model, and its time scale means little
         return said
     causes = "The cause may be a changing shape, a wrong period, or correlated errors."
-    return [*said, _on_time_scale(row), *[causes] * row.on_residuals]
+    said.append(_on_time_scale(row))
+    if "sigma" in row.iar_bound.split() and row.iar and scatters_less_than_errors(row.iar.curve):
+        said.append(f"{what} scatter less than their errors, so the errors may be too large.")
+    return [*said, *[causes] * row.on_residuals]
 
 
 def _on_time_scale(row: "Analysis") -> str:
