@@ -76,15 +76,17 @@ ZTF_FORCED = Archive(
 )
 ZTF_ALERTS = Archive(
     "ZTF alerts, also from ALeRCE, ANTARES, Fink and Lasair",
-    marks=("magpsf", "magpsf_corr", "unforced_mag", "ant_mag"),
+    marks=("magpsf", "magpsf_corr", "unforced_mag", "ant_mag", "isdiffpos"),
     prefix=r"[a-z]:|candidate\.|lc_|ztf_",
     id="objectId oid",
     times={"jd mjd ant_mjd": UTC},
     values=(
         Value("magpsf_corr", "sigmapsf_corr_ext sigmapsf_corr", flags=(above("magpsf_corr", 99),)),
+        Value("mag_corr", "e_mag_corr_ext e_mag_corr", flags=(above("mag_corr", 99),)),
         Value("ant_mag_corrected", "ant_magerr_corrected"),
+        Value("dc_mag", "dc_sigmag"),
         Value(
-            "magpsf unforced_mag ant_mag",
+            "magpsf unforced_mag ant_mag mag",
             "sigmapsf unforced_mag_error ant_magerr",
             conversions=(
                 Conversion(
@@ -113,7 +115,7 @@ ZTF_ALERTS = Archive(
 CATFLAGS = nonzero("catflags")
 ZTF_RELEASES = Archive(
     "ZTF data releases",
-    marks=("catflags", "filtercode", "hmjd", "objra objdec", "oid magerr ra dec"),
+    marks=("catflags", "filtercode", "hmjd", "clrcoeff", "objra objdec", "oid magerr ra dec"),
     id="objectid oid",
     times={"hjd hmjd": HELIOCENTRIC, "mjd": UTC},
     values=(Value("mag", "magerr"),),
@@ -203,6 +205,7 @@ AAVSO = Archive(
     "AAVSO downloads and searches",
     marks=("Observer_Code", "Validation_Flag", "HQuncertainty", "fainterthan", "auid"),
     id="Star_Name target auid",
+    id_ignores_case=True,
     times={"JD": UTC, "HJD": HELIOCENTRIC},
     values=(Value("Magnitude mag", "Uncertainty uncert HQuncertainty"),),
     flags=(limit_mark("fainterthan"), matching("Validation_Flag val", "[td]", "T or D")),
@@ -256,6 +259,7 @@ WISE = Archive(
     ),
     bands={f"W{place + 1}": _wise_band(place) for place in range(4)},
     flags=(below("qual_frame", 1), below("qi_fact", 0.5), below("saa_sep", 0)),
+    adopted_within=3.0,
     ignored="source_id",  # it names one detection
 )
 

@@ -97,7 +97,7 @@ def _as_flags(good: Any) -> np.ndarray:
     return flags if mask is None else flags & ~mask
 
 
-def _among(values: np.ndarray, markers: np.ndarray) -> np.ndarray:
+def among_markers(values: np.ndarray, markers: np.ndarray) -> np.ndarray:
     """Equality in float32, since markers often pass through it."""
     found = np.abs(values) > 0.999 * np.abs(markers).min()
     with np.errstate(over="ignore"):
@@ -107,7 +107,7 @@ def _among(values: np.ndarray, markers: np.ndarray) -> np.ndarray:
 
 def _marked_values(points: Points) -> np.ndarray:
     """Markers such as 99.99, unless the curve's other values (fluxes, say) lie around them."""
-    marked = _among(points.mag, VALUE_MARKERS)
+    marked = among_markers(points.mag, VALUE_MARKERS)
     if not marked.any():
         return marked
     low = points.per_curve(np.minimum, np.where(marked, np.inf, points.mag))
@@ -141,7 +141,7 @@ def _settle_errors(points: Points) -> Points:
     """Drop points with a bad error, unless most of the curve's lack one: then it has no errors."""
     given = np.isfinite(points.magerr) & (points.magerr > 0)
     valid = given.copy()
-    marked = valid & _among(points.magerr, ERROR_MARKERS)
+    marked = valid & among_markers(points.magerr, ERROR_MARKERS)
     if marked.any():
         ordinary = valid & ~marked
         total = points.per_curve(np.add, np.where(ordinary, points.magerr, 0.0))

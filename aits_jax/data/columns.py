@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from aits_jax.data import pooling
 from aits_jax.data.archives import ANY_TABLE
 from aits_jax.data.arrays import as_days, as_floats, days_and_coarseness, unit_of
 from aits_jax.data.barycentre import CORRECTABLE, Sky, barycentric_shift, directions, on_sky
 from aits_jax.data.conversions import error_in_magnitudes
-from aits_jax.data.declaration import BARYCENTRIC_TDB, UNKNOWN, all_systems
+from aits_jax.data.declaration import BARYCENTRIC_TDB, UNKNOWN, Archive, all_systems
 from aits_jax.data.kept import Keep, kept_column, names_to_keep
-from aits_jax.data.labels import as_labels
+from aits_jax.data.labels import as_labels, from_text
 from aits_jax.data.names import Chosen, Plan, Rule, Spellings, plan_reading, simplify, usual_names
-from aits_jax.data.neighbours import Aliases, Sightings
+from aits_jax.data.neighbours import Aliases, Sightings, with_gaps_filled
 from aits_jax.data.nesting import EMPTY, ROW, columns_of, flattened, is_nested, with_one_nest
 from aits_jax.data.table import LINE, Cells
-from aits_jax.data.written import matches
+from aits_jax.data.written import matches, without_missing
 from aits_jax.errors import InputError
 
 
@@ -67,6 +68,7 @@ def find_in_piece(
     table: Any, chosen: Chosen, keep: Sequence[str], context: Context, shares: dict[str, float]
 ) -> Found:
     """From part of a file. `shares` remembers how full its columns were in the first part."""
+    given_time = chosen.get("time")
     columns, chosen = with_one_nest(columns_of(table), chosen)
     outer = _outer_id(columns)
     columns = flattened(columns, (outer | dict(chosen)).get("id"))
@@ -85,8 +87,11 @@ def find_in_piece(
     plan = plans[0]
     cells.labelling = [plan.roles[role] for role in ("id", "band") if role in plan.roles]
     sky = _positions(cells, plan, context.header)
-    correctable = None if "time" in chosen else sky
+    # Times that the user names are used as they are, unless the name also chose a nested table.
+    correctable = None if given_time and given_time == chosen["time"] else sky
     bands, systems = zip(*(_read(cells, each, correctable) for each in plans), strict=True)
+    if "id" not in chosen and "id" in plan.roles:
+        bands[0]["id"] = _settled_ids(bands[0]["id"], plan.archive, sky)
     if "id" not in chosen and row is None:
         _refuse_pooling(cells, plan, bands[0], sky)
 
@@ -124,9 +129,8 @@ def _read(cells: Cells, plan: Plan, sky: Sky | None) -> tuple[dict[str, Any], st
     values |= {role: cells.quantity(roles[role]) for role in ("mag", "magerr") if role in roles}
     values["time"], system = _corrected(cells.times(roles["time"]), plan.time_system, sky)
     if "camera" in roles and (cameras := plan.archive.band_by_camera):
-        first = matches(
-            as_labels("band", cells.columns[roles["camera"]]).cast(pa.string()), cameras.pattern
-        )
+        names = as_labels("band", cells.columns[roles["camera"]]).cast(pa.string())
+        first = matches(names, cameras.pattern)
         values["band"] = pa.array(cameras.bands).take(np.where(first, 0, 1))
     if "fluxerr" in roles:
         values["magerr"] = error_in_magnitudes(
@@ -140,6 +144,21 @@ def _read(cells: Cells, plan: Plan, sky: Sky | None) -> tuple[dict[str, Any], st
     if plan.rules:
         values["good"] = ~_rejected(cells, plan.rules)
     return values | {"is_flux": plan.is_flux}, system
+
+
+def _settled_ids(ids: Any, archive: Archive, sky: Sky | None) -> Any:
+    """One id for the rows of one object, where its archive does not see to that."""
+    if not (archive.id_ignores_case or archive.adopted_within):
+        return ids
+    ids = as_labels("id", ids)
+    if archive.id_ignores_case and not pa.types.is_integer(ids.type):
+        spellings = ids.unique().sort()
+        return spellings.take(pc.index_in(pc.utf8_upper(ids), pc.utf8_upper(spellings)))
+    if not pa.types.is_integer(ids.type):
+        ids = from_text(without_missing(ids))
+    if sky is not None and 0 < ids.null_count < len(ids):
+        return with_gaps_filled(ids, directions(*sky), archive.adopted_within)
+    return ids
 
 
 def _rejected(cells: Cells, rules: list[Rule]) -> Any:
@@ -180,7 +199,7 @@ def _corrected(time: Any, system: str, sky: Sky | None) -> tuple[Any, str]:
 
 def _refuse_pooling(cells: Cells, plan: Plan, values: dict[str, Any], sky: Sky | None) -> None:
     if "id" not in values and sky is not None:
-        pooling.refuse_neighbours(directions(*sky))
+        pooling.refuse_neighbours(directions(*sky), as_days("time", values["time"]))
     divisions = {
         name: distinct
         for name in plan.suspects

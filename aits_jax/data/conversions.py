@@ -13,6 +13,7 @@ from aits_jax.data.table import Cells
 MAG_PER_LOG_FLUX = 2.5 / np.log(10)
 MICROJANSKY_ZERO_POINT = 23.9  # AB magnitudes
 SAME_SOURCE = 1.4  # arcseconds; a reference source further away is a neighbour
+OFTEN_FAINTER = 0.2  # of a curve's differences
 NEGATIVE = ("f", "false", "0", "-1", "0.0", "-1.0", "negative")
 
 
@@ -31,7 +32,10 @@ def total_magnitude(
 ) -> tuple[Any, Any]:
     """From the magnitude of a difference and that of the reference source."""
     flux, error = _difference(cells, mag, error, sign)
-    total = _positive(flux + _reference_flux(cells, reference, distance))
+    is_measured = np.isfinite(flux)
+    # Only a source that is in the reference image can often be fainter than that.
+    is_inside = cells.share(flux < 0, is_measured) >= OFTEN_FAINTER
+    total = _positive(flux + _reference_flux(cells, reference, distance, is_measured, is_inside))
     return MICROJANSKY_ZERO_POINT - 2.5 * np.log10(total), MAG_PER_LOG_FLUX * error / total
 
 
@@ -41,17 +45,20 @@ def calibrated_flux(
     """From a difference in counts, each with its own zero point."""
     scale = _microjanskys(cells.floats(zero))
     counts = np.where(counts == -99999, np.nan, counts)
-    return _with_unit(counts * scale + _reference_flux(cells, reference, distance), error * scale)
+    flux = counts * scale + _reference_flux(cells, reference, distance, np.isfinite(counts))
+    return _with_unit(flux, error * scale)
 
 
 def _difference(cells: Cells, mag: np.ndarray, error: np.ndarray, sign: str) -> tuple[Any, Any]:
     places, words = cells.words(sign)
     flux = _microjanskys(mag)
-    signs = np.where(words.isin(NEGATIVE), -1, 1)[places]
+    signs = np.where([word in NEGATIVE for word in words], -1, 1)[places]
     return signs * flux, flux * error / MAG_PER_LOG_FLUX
 
 
-def _reference_flux(cells: Cells, reference: str, distance: str) -> Any:
+def _reference_flux(
+    cells: Cells, reference: str, distance: str, is_measured: np.ndarray, is_inside: Any = False
+) -> Any:
     """Zero for an object that is not in the reference image, such as a supernova."""
     if not reference:
         return 0.0
@@ -59,7 +66,7 @@ def _reference_flux(cells: Cells, reference: str, distance: str) -> Any:
     apart = cells.floats(distance) if distance else np.zeros(len(flux))
     # Decided for the whole curve: a faint detection's position scatters beyond the limit.
     is_own = np.isfinite(flux) & (apart >= 0) & (apart < SAME_SOURCE)
-    return np.where(cells.typical(is_own.astype(float)) >= 0.5, flux, 0.0)
+    return np.where((cells.share(is_own, is_measured) >= 0.5) | is_inside, flux, 0.0)
 
 
 def _microjanskys(mag: np.ndarray) -> np.ndarray:

@@ -74,5 +74,7 @@ class Archive(NamedTuple):
     )
     header_position: str = ""  # a pattern with the groups ra and dec, in degrees
     joined_within: float = 0.0  # arcseconds, if the archive gives one star several ids
+    adopted_within: float = 0.0  # arcseconds, if its ids are from a match that some rows miss
+    id_ignores_case: bool = False  # if observers type the names
     nest: str = ""  # a pattern for the best of several nested tables
     has_more_columns: bool = False  # after time, value and error, in a file without a header

@@ -10,7 +10,14 @@ import pyarrow.compute as pc
 
 from aits_jax.data.labels import as_labels, common_type, from_text, whole
 from aits_jax.data.table import Cells
-from aits_jax.data.written import as_numbers, matches, misfits, tidied, without_missing
+from aits_jax.data.written import (
+    as_numbers,
+    matches,
+    misfits,
+    tidied,
+    without_blanks,
+    without_missing,
+)
 
 Keep = Sequence[str] | str | None
 KEPT = "kept:"  # begins their names among the raw rows
@@ -57,7 +64,7 @@ def _typed(text: pa.Array) -> pa.Array:
         for mark in ".,":
             if numbers.null_count < len(numbers) and not len(misfits(numbers, mark)):
                 return as_numbers(numbers, mark)
-    return pc.if_else(pc.equal(text, ""), None, text)
+    return without_blanks(text)
 
 
 def common_kept_type(columns: Sequence[pa.Array]) -> pa.DataType:

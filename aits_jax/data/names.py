@@ -9,7 +9,7 @@ from aits_jax.data.archives import ANY_TABLE, ARCHIVES
 from aits_jax.data.barycentre import CORRECTABLE
 from aits_jax.data.declaration import UNKNOWN, Archive, Conversion, Value
 from aits_jax.data.pooling import could_be_ids
-from aits_jax.data.quality import Flag, nonzero
+from aits_jax.data.quality import PLACEHOLDER, Flag, nonzero
 from aits_jax.errors import InputError
 
 T = TypeVar("T")
@@ -123,7 +123,8 @@ class Plan(NamedTuple):
     position: list[str]  # the columns of right ascension and declination, or none
     suspects: list[str]  # unknown columns that could tell objects apart
     looked_at: set[str]
-    has_rivals: bool  # whether the rows could favour another column for some role
+    # The columns that have rivals, each with the share of usable rows that puts it beyond doubt.
+    contested: list[tuple[str, list[Rule], float]]
 
 
 def plan_reading(
@@ -138,7 +139,10 @@ def plan_reading(
             raise InputError(f"there is no column {name!r} for {role}. {_available(names)}")
     arguments = tuple(names), tuple(chosen.items()), _named_by(header)
     plans = _plans_by_name(*arguments)
-    return _plans(*arguments, share) if share and any(p.has_rivals for p in plans) else plans
+    contested = (each for plan in plans for each in plan.contested)
+    if share and any(share(name, rules) < least for name, rules, least in contested):
+        return _plans(*arguments, share)
+    return plans
 
 
 @lru_cache(256)
@@ -193,7 +197,7 @@ class _Planner:
         self.roles = {role: name for role, name in chosen.items() if name is not None}
         self.ignored = self.spelled.every(archive.ignored)
         self.looked_at = set(self.roles.values())
-        self.has_rivals = False
+        self.contested: list[tuple[str, list[Rule], float]] = []
 
     def plan(self, marks: list[str]) -> Plan:
         archive, spelled, roles = self.archive, self.spelled, self.roles
@@ -220,9 +224,9 @@ class _Planner:
         is_flux = value.is_flux or "flux" in simplify(roles["mag"])
         rules, system = self._rules(value), systems.get(roles["time"]) or UNKNOWN
         # A position corrects times, joins ids and shows the neighbours in a cone search.
-        is_placed = system in CORRECTABLE or archive.joined_within
+        is_placed = system in CORRECTABLE or archive.joined_within or "id" not in roles
         position = list(map(spelled.first, archive.position)) if is_placed else []
-        self.looked_at.update(marks, position, *(names for _, names in rules))
+        self.looked_at.update(position if all(position) else [], *(names for _, names in rules))
         unused = {name: simplify(name) for name in self.names if name not in self.looked_at}
         suspects = [] if "id" in self.chosen else could_be_ids(unused, "id" in roles, bool(marks))
         return Plan(
@@ -235,8 +239,8 @@ class _Planner:
             system,
             position if all(position) else [],
             suspects,
-            self.looked_at.union(suspects),
-            self.has_rivals,
+            self.looked_at.union(suspects, marks),
+            self.contested,
         )
 
     def _by_name(self, declared: Iterable[tuple[str, T]]) -> dict[str, T]:
@@ -268,7 +272,6 @@ class _Planner:
         if not names:
             self._refuse_if_unclear(role)
             return
-        self.has_rivals |= len(names) > 1
         name = self._fullest(role, names, values) if len(names) > 1 else names[0]
         if len(twins := [other for other in names if simplify(other) == simplify(name)]) > 1:
             raise InputError(f"several columns could be {role}: {', '.join(twins)}")
@@ -277,13 +280,17 @@ class _Planner:
     def _fullest(self, role: str, names: list[str], values: Mapping[str, Value]) -> str:
         """The first of the names that is not mostly empty where a later one is full."""
 
+        def rules(name: str) -> list[Rule]:
+            own = self.spelled.rules(values[name].flags) if values else []
+            return own if role in ("id", "band") else [*own, (PLACEHOLDER, [name])]
+
         def share(name: str) -> float:
-            rules = self.spelled.rules(values[name].flags) if values else []
-            return self.share(name, rules) if self.share else 1.0
+            return self.share(name, rules(name)) if self.share else 1.0
 
         for place, name in enumerate(names):
             least = values[name].least_share if values else LEAST_SHARE.get(role, 0.5)
             own = share(name)
+            self.contested.append((name, rules(name), least))
             rivals = [k for k in names[place + 1 :] if not (own and simplify(k) in VAGUE)]
             if own >= least or all(own >= least * share(rival) for rival in rivals):
                 break
@@ -308,10 +315,14 @@ class _Planner:
         name = self.roles["mag"]
         errors, pair = self._spare(self._errors(name, value)), self._flux_pair(name, value)
         self.looked_at.update(pair)
-        if pair and "magerr" not in self.chosen and not errors:
-            self.roles |= {"flux": pair[0], "fluxerr": pair[1]}
-        else:
+        if not pair or "magerr" in self.chosen:
             self._settle("magerr", errors)
+            return
+        rivals = list(dict.fromkeys([*errors, pair[1]]))
+        if errors and self._fullest("magerr", rivals, {}) in errors:
+            self._settle("magerr", errors)
+        else:
+            self.roles |= {"flux": pair[0], "fluxerr": pair[1]}
 
     def _conversions(self, value: Value) -> Iterator[tuple[Conversion, list[str]]]:
         for conversion in value.conversions:

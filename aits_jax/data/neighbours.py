@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from aits_jax.data.barycentre import directions, runs
 from aits_jax.data.labels import as_labels, common_type, number_labels
 
+ENOUGH_POSITIONS = 16  # of an id's consecutive rows; their mean is good to a tenth of an arcsecond
+
 
 class Sightings(NamedTuple):
     """Ids with vectors towards them, and the arcseconds within which they are one star."""
@@ -22,9 +24,10 @@ class Sightings(NamedTuple):
     @classmethod
     def of(cls, ids: pa.Array, ra: np.ndarray, dec: np.ndarray, radius: float) -> "Sightings":
         """From each row's id and position."""
-        starts, lengths = runs(number_labels(ids), ra, dec)
-        towards = directions(ra[starts], dec[starts]) * lengths[:, None]
-        return cls(ids.take(starts), towards, radius).summed()
+        starts, lengths = runs(number_labels(ids))
+        taken = lengths.clip(max=ENOUGH_POSITIONS)
+        rows = np.arange(taken.sum()) + (starts - taken.cumsum() + taken).repeat(taken)
+        return cls(ids.take(rows), directions(ra[rows], dec[rows]), radius).summed()
 
     def summed(self) -> "Sightings":
         """Each id once, with the sum of its vectors."""
@@ -33,6 +36,18 @@ class Sightings(NamedTuple):
         number = number_labels(ids)
         sums = [np.bincount(number, axis) for axis in self.towards[known].T]
         return Sightings(ids.unique(), np.column_stack(sums), self.radius)
+
+
+def with_gaps_filled(ids: pa.Array, towards: np.ndarray, radius: float) -> pa.Array:
+    """A row without an id takes that of the nearest object within `radius` arcseconds."""
+    from scipy.spatial import KDTree
+
+    known, sums, _ = Sightings(ids, towards, radius).summed()
+    centres = KDTree(sums / np.linalg.norm(sums, axis=1)[:, None])
+    nearest = centres.query(np.nan_to_num(towards), distance_upper_bound=np.radians(radius / 3600))[
+        1
+    ]
+    return pc.coalesce(ids, known.take(pa.array(nearest, mask=nearest == len(known))))
 
 
 class Aliases(NamedTuple):

@@ -13,18 +13,19 @@ NUMBERING = r"(id|no|nr|num|number|name|idx|index)"
 REPLICATES = rf"(rep(l|licate|lication)?|sim(ul|ulation)?|reali[sz]ation|series){NUMBERING}?"
 OBJECTS = (
     r"(run|trial|draw|iter(ation)?|seed|sample|subject|case|instance|experiment|model|chain|curve"
-    r"|lc|lightcurve|obj|stellar|designation|seqn|[ekt]p?ic|gaia|sn|agn|qso|quasar|galaxy)"
+    r"|lc|lightcurve|obj|stellar|designation|seqn|[ekt]p?ic|gaia|agn|qso|quasar|galaxy)"
     rf"{NUMBERING}?"
 )
 NUMBERED = rf".*{NUMBERING}"
 # One star's rows are divided by these too.
 CIRCUMSTANCES = (
-    r"cam|tel|inst|obs|site|facility|survey|origin|dataset|ref|author|detector|chip|ccd|field|tile"
-    r"|quad|aper|exp|sector|quarter|campaign|season|night|year|flag|qual|grade|mask|note|comment"
+    r"cam|tel|inst|obs|site|facility|survey|origin|ref|author|detector|chip|ccd|sys|mission|archive"
+    r"|reduction|version|plate|quad|aper|exp|sector|quarter|campaign|season|night|year|flag|qual|grade|mask|note|comment"
     r"|method|mode|comp|chart|airmass|seeing|fwhm|sky|snr|limit|program|image|frame|visit|cadence"
     r"|station|sensor|spectrograph|setup|pipeline|prop|provenance|paper|bibcode|user|pier|time"
     r"|^(lab|who|catalog|catalogue|fold|split)$|^(q|rc|p|rf|cand|transit|solution)id$|err|mag|flux"
 )
+FEW_PER_STAR = r"dataset|field|tile"  # one star has a few of these, but not many
 NAME = r"^(?!(?i:true|false|yes|no)$)(?:.*[A-DF-Za-df-z]|\d{7,}(?:\.0)?$)"
 FEWEST_ROWS = 5  # in what could be a light curve of its own
 MANY_SERIES = 10  # more than the instruments that usually watch one star
@@ -67,6 +68,7 @@ def refuse_divided(points: pd.DataFrame, name: str, short: str, labels: pd.Serie
     spans = [(each.time.max() - each.time.min()).sum() for each in (series, curves)]
     if re.fullmatch(REPLICATES, short) or (
         spans[0] >= OVERLAP * spans[1]
+        and not _are_levels(points)
         and (re.fullmatch(OBJECTS, short) or _are_objects(points, short, labels))
     ):
         raise InputError(
@@ -77,12 +79,13 @@ def refuse_divided(points: pd.DataFrame, name: str, short: str, labels: pd.Serie
 
 def _are_objects(points: pd.DataFrame, short: str, labels: pd.Series) -> bool:
     """Whether series that overlap in time are laid out as objects are, or differ as objects do."""
-    if _are_levels(points):
-        return False
     sizes, label = points.groupby(["curve", "label"]).size(), points.label.to_numpy()
     count, is_numbered = points.label.nunique(), re.fullmatch(NUMBERED, short)
+    if count < MANY_SERIES and re.search(FEW_PER_STAR, short):
+        return False
     in_blocks = np.count_nonzero(np.diff(label)) < len(sizes)
-    in_turn = (label[count:] == label[:-count]).all()  # as the positions of a dither are
+    by_time = label[points.time.to_numpy().argsort(kind="stable")]
+    in_turn = (by_time[count:] == by_time[:-count]).all()  # as the positions of a dither are
     repeats = [points.duplicated(["curve", "time", *more]).mean() for more in ([], ["label"])]
     # Other numbers, such as counts of pixels, may follow the brightness of a single star.
     numbers = pd.to_numeric(labels, errors="coerce")
@@ -92,7 +95,7 @@ def _are_objects(points: pd.DataFrame, short: str, labels: pd.Series) -> bool:
     return bool(
         in_blocks
         or (count > 2 and sizes.nunique() == 1 and not in_turn)
-        or (is_numbered and count >= MANY_SERIES)
+        or (is_numbered and count >= MANY_SERIES and not re.search(FEW_PER_STAR, short))
         or (repeats[0] - repeats[1] > 0.4 and are_alike)
         or (
             (is_numbered or ((are_names or are_counted) and (are_alike or count > 3)))
@@ -126,25 +129,45 @@ def _disagree(points: pd.DataFrame) -> bool:
 
 
 def refuse_restarts(curve: np.ndarray, time: np.ndarray, mag: np.ndarray) -> None:
-    """Refuse series that are stacked with no label at all, and run through the same times."""
+    """Refuse series that are stacked with no label at all."""
     restarts = np.count_nonzero(np.diff(time) < 0)
     if not 0 < restarts < len(time) / FEWEST_ROWS:
         return
     run = np.r_[0, np.cumsum(np.diff(time) < 0)]
     points = pd.DataFrame({"curve": curve, "time": time, "mag": mag, "run": run}).dropna()
     points = points.drop_duplicates(["curve", "time", "run"])
-    if points.drop_duplicates(["curve", "time", "mag"]).duplicated(["curve", "time"]).mean() > 0.4:
+    points = points.drop_duplicates(["curve", "time", "mag"])
+    if points.duplicated(["curve", "time"]).mean() > 0.4 or _are_many_alike(points):
         raise InputError(
-            f"the times start again {restarts} times and repeat with other values, as if several "
-            f"objects were stacked. {ADVICE}"
+            f"the times start again {restarts} times, as if several objects were stacked. {ADVICE}"
         )
 
 
-def refuse_neighbours(towards: np.ndarray) -> None:
+def _are_many_alike(points: pd.DataFrame) -> bool:
+    """Whether a curve has many runs of much the same length, and each covers most of its span."""
+    runs, curves = points.groupby(["curve", "run"]).time, points.groupby("curve").time
+    if runs.ngroups < MANY_SERIES * max(curves.ngroups, 1):
+        return False
+    spans = [(each.max() - each.min()).mean() for each in (runs, curves)]
+    sizes = runs.size()
+    return bool(
+        sizes.min() >= FEWEST_ROWS
+        and 2 * sizes.min() > sizes.max()
+        and 2 * spans[0] > spans[1]
+        and not _are_levels(points.rename(columns={"run": "label"}))
+    )
+
+
+def refuse_neighbours(towards: np.ndarray, time: np.ndarray) -> None:
     """Refuse a cone search that caught several stars, given each row's unit vector."""
-    towards = towards[np.isfinite(towards[:, 0])]
+    known = np.isfinite(towards[:, 0]) & np.isfinite(time)
+    towards, time = towards[known], time[known]
     apart = np.linalg.norm(towards - np.median(towards, 0), axis=1) if len(towards) else np.zeros(1)
-    if (apart > NEIGHBOUR).mean() > 0.1:
+    if (apart > NEIGHBOUR).mean() <= 0.1:
+        return
+    # An asteroid or a nearby star moves on, whereas fixed stars keep their places throughout.
+    places = pd.Series(time).groupby(list(np.round(towards / NEIGHBOUR).T))
+    if (places.max() - places.min()).sum() >= OVERLAP * np.ptp(time):
         raise InputError(
             "the rows lie more than 5 arcseconds apart on the sky, so they are of several "
             f"objects. {ADVICE}"

@@ -1,10 +1,12 @@
 """The kinds of rule by which an archive marks a row as a bad measurement or as a limit."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from aits_jax.data.cleaning import VALUE_MARKERS, among_markers
 from aits_jax.data.table import Cells
 
 
@@ -51,7 +53,7 @@ def matching(name: str, pattern: str, meaning: str) -> Flag:
 
     def rejects(cells: Cells, name: str) -> np.ndarray:
         places, words = cells.words(name)
-        return words.str.fullmatch(pattern).to_numpy(bool)[places]
+        return np.array([bool(re.fullmatch(pattern, word)) for word in words], bool)[places]
 
     return Flag((name,), rejects, f"{{0}} {meaning}")
 
@@ -61,6 +63,15 @@ def undetected(flux: str, error: str, sigmas: float) -> Flag:
         return cells.floats(flux) < sigmas * cells.floats(error)
 
     return Flag((flux, error), rejects, f"{{0}} below {sigmas} times {{1}}")
+
+
+def _is_placeholder(cells: Cells, name: str) -> np.ndarray:
+    numbers = cells.bare_numbers(name)
+    return (numbers == 0) | among_markers(numbers, VALUE_MARKERS)
+
+
+# It makes a column count as empty beside a rival, and drops no row.
+PLACEHOLDER = Flag(("",), _is_placeholder, "{0} zero, 99.99 or the like")
 
 
 def limit_mark(name: str) -> Flag:

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from aits_jax.data import written
 from aits_jax.data.arrays import as_floats, unmask, with_labelled_unit
@@ -29,6 +27,7 @@ class Cells:
         self.measured: Iterable[str] = ()  # the columns that show the table's decimal mark
         self.labelling: Iterable[str] = ()  # the id and band columns
         self._texts: dict[str, pa.Array | None] = {}
+        self._plain: dict[str, pa.Array | None] = {}
 
     def text(self, name: str) -> pa.Array | None:
         """None unless the column holds text."""
@@ -36,6 +35,24 @@ class Cells:
             column = self.columns[name]
             self._texts[name] = as_labels(name, column) if _holds_text(name, column) else None
         return self._texts[name]
+
+    def plain(self, name: str) -> pa.Array | None:
+        """The numbers in a column of text, if all are written as a program writes them."""
+        if name not in self._plain:
+            text = self.text(name)
+            self._plain[name] = None if text is None else written.plain_numbers(text)
+        return self._plain[name]
+
+    def bare_numbers(self, name: str) -> np.ndarray:
+        """All NaN for a column of words or dates, or one that needs its decimal mark settled."""
+        column = self.columns[name] if self.text(name) is None else self.plain(name)
+        if (
+            column is None
+            or hasattr(column, "jd1")
+            or unmask(name, column)[0].dtype.kind not in "iuf"
+        ):
+            return np.full(len(self.columns[name]), np.nan)
+        return as_floats(name, column)
 
     def quantity(self, name: str) -> Any:
         """Numbers, with their unit and mask if they have them."""
@@ -45,6 +62,8 @@ class Cells:
 
     def times(self, name: str) -> Any:
         text = self.text(name)
+        if "date" in name.lower() and (dates := self._compact_dates(name)) is not None:
+            return dates
         if text is not None and written.holds_dates(text):
             return written.as_dates(written.without_missing(text), partial(self._complaint, name))
         return self.quantity(name)
@@ -53,24 +72,32 @@ class Cells:
         return as_floats(name, self.quantity(name))
 
     def labels(self, name: str) -> Any:
-        return from_text(self.text(name)) if self.separator else self.columns[name]
+        text = self.text(name) if self.separator else None
+        if text is None:
+            return self.columns[name]
+        # Arrow is slow to find that words are not integers.
+        return from_text(text) if written.begins_with_number(text) else written.without_blanks(text)
 
-    def words(self, name: str) -> tuple[np.ndarray, pd.Series]:
+    def words(self, name: str) -> tuple[np.ndarray, list[str]]:
         """Each cell's place among the column's distinct words, which are in lower case."""
         labels = as_labels(name, self.columns[name]).dictionary_encode(null_encoding="encode")
-        words = pc.utf8_lower(labels.dictionary.cast(pa.large_string()).fill_null(""))
-        return labels.indices.to_numpy(), pd.Series(words.to_pylist(), dtype=object).str.strip()
+        words = labels.dictionary.cast(pa.large_string()).to_pylist()
+        return labels.indices.to_numpy(), [(word or "").strip().lower() for word in words]
 
     def codes(self, name: str) -> np.ndarray:
         """A flag's numbers. True is 1, and any other word is NaN."""
         if self.text(name) is None:
             return as_floats(name, self.columns[name])
+        if (numbers := self.plain(name)) is not None:
+            return numbers.to_numpy(zero_copy_only=False)
         places, words = self.words(name)
-        digits = words.replace({"true": "1", "t": "1"}).str.replace(",", ".")
-        return pd.to_numeric(digits, errors="coerce").to_numpy(float)[places]
+        digits = ["1" if word in ("true", "t") else word.replace(",", ".") for word in words]
+        return pd.to_numeric(np.array(digits, object), errors="coerce").astype(float)[places]
 
     def present(self, name: str) -> np.ndarray:
         """Whether each cell holds anything."""
+        if (numbers := self.plain(name)) is not None:
+            return ~np.isnan(numbers.to_numpy(zero_copy_only=False))
         if (text := self.text(name)) is not None:
             return written.without_missing(text).is_valid().to_numpy(zero_copy_only=False)
         column = self.columns[name]
@@ -89,7 +116,9 @@ class Cells:
         if not is_arrow:
             column = np.asarray(getattr(column, "unmasked", column))
         head = column[:HEAD].to_pylist() if is_arrow else column[:HEAD].tolist()
-        if len({str(cell) for cell in head if re.fullmatch(MEASURED, str(cell))}) > HEAD / 2:
+        if sum(bool(re.fullmatch(MEASURED, str(cell))) for cell in head) > len(head) / 2 and (
+            len(set(head)) > 2  # an id such as 1.3444 stays the same for many rows
+        ):
             return None
         if is_arrow or column.dtype.kind in "OSU":
             column = column if is_arrow else as_labels(name, column.astype(str))
@@ -108,19 +137,32 @@ class Cells:
             curve = curve * size + number_labels(as_labels(name, self.columns[name]))
         return curve
 
-    def typical(self, values: np.ndarray) -> np.ndarray:
-        """For each row, the median of `values` over its curve."""
-        return pd.Series(values).groupby(self.curves(len(values))).transform("median").to_numpy()
+    def share(self, holds: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """For each row, in what share of its curve's rows `among` something `holds`."""
+        curve = pd.factorize(self.curves(len(holds)))[0]
+        return (np.bincount(curve, holds & among) / np.bincount(curve, among).clip(1))[curve]
 
     def first(self, values: np.ndarray) -> np.ndarray:
         """For each row, the first of its curve's `values` that is not NaN."""
         return pd.Series(values).groupby(self.curves(len(values))).transform("first").to_numpy()
 
+    def _compact_dates(self, name: str) -> np.ndarray | None:
+        """Dates such as 20200531. No count of days is that large."""
+        days = self.bare_numbers(name)
+        given = days[~np.isnan(days)]
+        if not (len(given) and ((given > 18_000_000) & (given < 22_000_000)).all()):
+            return None
+        digits = pd.Series(days).floordiv(1).astype("Int64").astype(str)
+        dates = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
+        for row in np.flatnonzero(dates.isna() & ~np.isnan(days))[:1]:
+            raise self._complaint(name, row, "seems to hold dates such as 20200531")
+        return (dates + pd.to_timedelta(np.nan_to_num(days) % 1, unit="D")).to_numpy()
+
     def _numbers(self, name: str, text: pa.Array) -> pa.Array:
         others = [each for each in map(self.text, self.measured) if each is not None]
-        if not any("," in cell for each in others for cell in each[:20].drop_null().to_pylist()):
-            with suppress(pa.ArrowInvalid):
-                return text.cast(pa.float64())
+        has_commas = any("," in str(cell) for each in others for cell in each[:HEAD].to_pylist())
+        if not has_commas and (numbers := self.plain(name)) is not None:
+            return numbers
         text = written.tidied(text)
         marks = _possible_marks(text)
         if not marks:

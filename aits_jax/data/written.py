@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ DATE = (
     rf"(?i)^(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_YEAR_LAST}|\d{{4}}[- ]{_MONTH}[- ]\d\d?"
     rf"|(?:\d\d?\.?[- ]?{_MONTH}[- ]?|{_MONTH} \d\d?,? )\d{{4}})(?:[T ,]|$)"
 )
+DOUBTFUL_DATE = r"\d\d?([-/.])\w{1,3}\1\d\d(?: |$)|\d\d?\.? [^\W\d]+\.? \d\d"  # refused as dates
 # Given a row and what is wrong with it, the error to raise.
 Complaint = Callable[[int, str], InputError]
 
@@ -32,8 +34,35 @@ def without_missing(text: pa.Array) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(text, MISSING), None, text)
 
 
+def without_blanks(text: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def _first_cells(text: pa.Array) -> list[str]:
+    """A few cells that hold something, if any do."""
+    head = [cell for cell in text[:8].to_pylist() if cell and not re.match(MISSING, cell)]
+    return head or without_missing(text).drop_null()[:8].to_pylist()
+
+
+def begins_with_number(text: pa.Array) -> bool:
+    """Also true if there is nothing in any cell."""
+    return all(re.fullmatch(r"[-+\d.eE]+", cell) for cell in _first_cells(text)[:1])
+
+
+def plain_numbers(text: pa.Array) -> pa.Array | None:
+    """None unless Arrow reads every cell that is not missing, which is much the quickest way."""
+    for cleaned in (lambda text: text, without_blanks, without_missing):
+        cells = cleaned(text)
+        with suppress(pa.ArrowInvalid):
+            cells[:64].cast(pa.float64())  # a cast takes long over each cell that it refuses
+            return cells.cast(pa.float64())
+        if not begins_with_number(text):
+            break
+    return None
+
+
 def holds_dates(text: pa.Array) -> bool:
-    return bool(matches(text.drop_null()[:8], DATE).any())
+    return any(re.match(DATE, cell) or re.match(DOUBTFUL_DATE, cell) for cell in _first_cells(text))
 
 
 def as_dates(text: pa.Array, complain: Complaint) -> np.ndarray:
@@ -51,7 +80,7 @@ def as_dates(text: pa.Array, complain: Complaint) -> np.ndarray:
         written = written.mask(swap, written.str.replace(r"^(\d+)(\D)(\d+)", r"\3\2\1", regex=True))
         dates = pd.to_datetime(written.where(is_date), format="mixed", utc=True, errors="coerce")
     for row in np.flatnonzero(given & ~(is_date & dates.notna()))[:1]:
-        raise complain(row, "should hold days, or dates with a year of four digits")
+        raise complain(row, "should hold days, or dates such as 2020-05-31 or 31 May 2020")
     return dates.dt.tz_localize(None).to_numpy()
 
 
