@@ -25,7 +25,7 @@ markdown_extensions: [pymdownx.highlight, pymdownx.superfences]
 nav:
   - index.md
   - Tasks: [tasks/star.md, tasks/survey.md, tasks/quasars.md, tasks/script.md]
-  - Using it: [choosing.md, data.md, command.md, analyze.md, scaling.md, troubleshooting.md]
+  - Using it: [choosing.md, data.md, archives.md, command.md, analyze.md, scaling.md, troubleshooting.md]
   - Methods: [models.md, posteriors.md, periods.md, periodograms.md, diagnostics.md, classifier.md, features.md, mathematics.md]
   - AITS: [aits.md, r.md]
   - Evidence: [speed.md, validation.md, model-card.md, reproduction.md]
