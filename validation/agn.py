@@ -19,7 +19,7 @@ def quantiles(posteriors: list[aits.Posterior]) -> np.ndarray:
 
 def with_fixed_mean(curve: aits.LightCurve) -> aits.Posterior:
     """As in the authors' package, taufit."""
-    return aits.sample_posterior(curve, jitter=True, mean=curve.mag.mean())
+    return aits.sample_posterior(curve, mean=curve.mag.mean())
 
 
 def without_outliers(curve: aits.LightCurve) -> aits.LightCurve:
@@ -43,7 +43,7 @@ def main() -> None:
     below, above = their_errors.to_numpy().T
 
     runs = {
-        "default priors": aits.sample_posterior(survey, jitter=True, keep_draws=True).posterior,
+        "default priors": aits.sample_posterior(survey, keep_draws=True).posterior,
         "mean fixed": [with_fixed_mean(curve) for curve in survey],
         "mean fixed, outliers cut": [with_fixed_mean(without_outliers(curve)) for curve in survey],
     }

@@ -1,7 +1,6 @@
-"""Throughput beside the peers, scaling to two cores, and peak memory; or a GPU's throughput.
+"""Throughput beside the peers, scaling to two cores, and peak memory.
 
 python -m validation.benchmark --r-library FOLDER
-python -m validation.benchmark --device gpu
 """
 
 import argparse
@@ -15,12 +14,8 @@ import jax
 import numpy as np
 
 import aits_jax as aits
-from aits_jax.compute.devices import find_machine
 from validation.peers import PATIENCE, PEERS, MissingPeer, best_of
 from validation.workloads import FREQUENCIES, WORK
-
-GPU_GOALS = {"phi": 1e6, "errors": 1e6, "iar": 1e6, "ciar": 1e5, "ckp": 1e3}  # a second, on an H100
-CHECKED_ON_CPU = 200
 
 
 def in_new_process(cores: int, function: Any, *arguments: Any) -> Any:
@@ -35,14 +30,14 @@ def peak_gigabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
-def time_ours(key: str, survey: aits.Survey, device: str) -> tuple[float, float, np.ndarray]:
+def time_ours(key: str, survey: aits.Survey) -> tuple[float, float, np.ndarray]:
     """Seconds per curve when warm, seconds of compilation, and the results."""
     compiling = []
     jax.monitoring.register_event_duration_secs_listener(
         lambda event, seconds, **_: compiling.append(seconds * event.endswith(COMPILE_EVENTS))
     )
-    first, _ = best_of(1, lambda: WORK[key].run(survey, device))
-    warm, results = best_of(1 if first > 15 else 3, lambda: WORK[key].run(survey, device), PATIENCE)
+    first, _ = best_of(1, lambda: WORK[key].run(survey))
+    warm, results = best_of(1 if first > 15 else 3, lambda: WORK[key].run(survey), PATIENCE)
     return warm / len(survey), sum(compiling), results
 
 
@@ -50,13 +45,13 @@ COMPILE_EVENTS = ("backend_compile_duration", "jaxpr_to_mlir_module_duration")
 
 
 def one_core_row(key: str, survey: aits.Survey, r_library: str) -> tuple[float, str, str]:
-    seconds, compiling, results = time_ours(key, survey, "cpu")
-    name, target, timer = PEERS[key]
+    seconds, compiling, results = time_ours(key, survey)
+    name, timer = PEERS[key]
     ours = f"{WORK[key].name:27}{1e3 * seconds:9.4f}{compiling:9.1f}  {name:13}"
     try:
         peer = timer(survey, r_library)
     except (MissingPeer, ImportError) as error:
-        return seconds, f"{ours}{'-':>11}{'-':>8}{target:7}x", f"{name} not timed: {error}"
+        return seconds, f"{ours}{'-':>11}{'-':>8}", f"{name} not timed: {error}"
     note = ""
     if peer.loglik is not None:
         gain = results[: len(peer.loglik)] - peer.loglik
@@ -66,7 +61,7 @@ def one_core_row(key: str, survey: aits.Survey, r_library: str) -> tuple[float, 
         )
     return (
         seconds,
-        f"{ours}{1e3 * peer.seconds:11.3f}{peer.seconds / seconds:7.1f}x{target:7}x",
+        f"{ours}{1e3 * peer.seconds:11.3f}{peer.seconds / seconds:7.1f}x",
         note,
     )
 
@@ -83,16 +78,16 @@ def peak_memory(task: str) -> str:
     return f"{task} of one curve of {n:,} points: {peak:.2f} GB at most, {seconds:.1f} s, cold"
 
 
-def on_cpu(keys: list[str], size: int, r_library: str) -> None:
+def compare_with_peers(keys: list[str], size: int, r_library: str) -> None:
     print(
         f"{'per curve, one core':27}{'ours ms':>9}{'compile s':>10} {'peer':13}{'peer ms':>11}"
-        f"{'ratio':>8}{'target':>8}{'2 cores':>9}"
+        f"{'ratio':>8}{'2 cores':>9}"
     )
     notes = []
     for key in keys:
         survey = in_new_process(2, simulate, key, size)
         one, row, note = in_new_process(1, one_core_row, key, survey, r_library)
-        two = in_new_process(2, time_ours, key, survey, "cpu")[0]
+        two = in_new_process(2, time_ours, key, survey)[0]
         print(f"{row}{one / two:8.2f}x", flush=True)
         notes += [note] if note else []
     print("", *notes, sep="\n")
@@ -102,38 +97,15 @@ def simulate(key: str, size: int) -> aits.Survey:
     return WORK[key].curves(size)
 
 
-def on_device(keys: list[str], size: int, device: str) -> None:
-    print(find_machine(device).device.device_kind)
-    print(f"{'':27}{'curves/s':>12}{'goal':>11}{'compile s':>11}{'from CPU':>10}")
-    for key in keys:
-        with jax.default_device(jax.devices("cpu")[0]):
-            survey = simulate(key, size)
-        seconds, compiling, results = time_ours(key, survey, device)
-        expected = WORK[key].run(survey[:CHECKED_ON_CPU], "cpu")
-        difference = np.abs(results[: len(expected)] - expected).max() / np.abs(expected).max()
-        goal = f"{GPU_GOALS[key]:,.0f}" if key in GPU_GOALS else "-"
-        print(
-            f"{WORK[key].name:27}{1 / seconds:12,.0f}{goal:>11}{compiling:11.1f}{difference:10.1e}"
-        )
-        if not difference < 1e-4:
-            raise SystemExit(f"{device} and the CPU disagree on {WORK[key].name}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--device", default="cpu", help="cpu (with peers) or gpu (without)")
-    parser.add_argument("--curves", type=int, help="default: 10,000 on a CPU, else 100,000")
+    parser.add_argument("--curves", type=int, default=10_000)
     parser.add_argument("--r-library", default="", help="folder that holds R's iAR 1.2.0")
     parser.add_argument("--only", nargs="+", choices=[*WORK, "memory"], default=[*WORK, "memory"])
     options = parser.parse_args()
     keys = [key for key in options.only if key in WORK]
     print(f"JAX {jax.__version__}")
-    if options.device != "cpu":
-        try:
-            return on_device(keys, options.curves or 100_000, options.device)
-        except aits.InputError as error:
-            raise SystemExit(str(error)) from None
-    on_cpu(keys, options.curves or 10_000, options.r_library)
+    compare_with_peers(keys, options.curves, options.r_library)
     for task in ("iar", "ciar", "gamma", "ckp") if "memory" in options.only else ():
         print(in_new_process(2, peak_memory, task), flush=True)
 

@@ -76,8 +76,8 @@ def main() -> None:
     default = aits.Survey.from_curves([curve for _, curve in real] + simulated)
     fits = pd.concat(
         [
-            aits.fit(default, "ciar"),
-            aits.fit(aits.Survey.from_curves(simulated), "ciar", sigma=1, mean=0),
+            aits.fit(default, "ciar", jitter=False),
+            aits.fit(aits.Survey.from_curves(simulated), "ciar", sigma=1, mean=0, jitter=False),
         ],
         ignore_index=True,
     )

@@ -114,11 +114,11 @@ def nifty(survey: aits.Survey, r_library: str) -> Timing:
 
 # For each row of work: the peer's name, the target ratio, and its timer.
 PEERS = {
-    "phi": ("R IARloglik", 4, partial(r_iar, "IARloglik", 3000)),
-    "errors": ("R IARkalman", 20, partial(r_iar, "IARkalman", 1000)),
-    "iar": ("celerite2", 100, celerite),
-    "ciar": ("R CIARkalman", 100, partial(r_iar, "CIARkalman", 50)),
-    "gamma": ("R IARgamma", 50, partial(r_iar, "IARgamma", 100)),
-    "ckp": ("direct sum", 5000, direct_ckp),
-    "gls": ("nifty-ls", 2, nifty),
+    "phi": ("R IARloglik", partial(r_iar, "IARloglik", 3000)),
+    "errors": ("R IARkalman", partial(r_iar, "IARkalman", 1000)),
+    "iar": ("celerite2", celerite),
+    "ciar": ("R CIARkalman", partial(r_iar, "CIARkalman", 50)),
+    "gamma": ("R IARgamma", partial(r_iar, "IARgamma", 100)),
+    "ckp": ("direct sum", direct_ckp),
+    "gls": ("nifty-ls", nifty),
 }

@@ -91,7 +91,7 @@ def rates(model: str, side: str, cores: int, survey: aits.Survey, vmap: int) -> 
     """The worst parameter's effective draws per second: first call, one curve, and in a batch."""
 
     def ours(part: aits.Survey) -> np.ndarray:
-        return aits.sample_posterior(part, model).ess_bulk.to_numpy()
+        return aits.sample_posterior(part, model, jitter=False).ess_bulk.to_numpy()
 
     def rate(part: aits.Survey) -> float:
         start = time.perf_counter()

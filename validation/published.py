@@ -124,12 +124,12 @@ def cells(runs: int, rng: np.random.Generator) -> Iterator[Cell]:
                 "var(y)": partial(at_sample_variance, survey),
             }
             label = f"IAR, {sampling}, n {n}, phi {phi}"
-            yield Cell(label, published, aits.fit(survey, mean=0).phi, others)
+            yield Cell(label, published, aits.fit(survey, mean=0, jitter=False).phi, others)
     for (n, phi), row in NON_GAUSSIAN_TABLES.items():
         survey = simulate(aits.IARGamma.from_phi(phi), "130, 6.5", n, runs, rng)
         fits, label = aits.fit(survey, "gamma"), f"IAR-Gamma, n {n}, phi {phi}"
         yield Cell(label, row[0], fits.phi)
-        yield Cell(f"{label}: Gaussian fit", row[1], aits.fit(survey).phi)
+        yield Cell(f"{label}: Gaussian fit", row[1], aits.fit(survey, jitter=False).phi)
         yield Cell(f"{label}: variance", row[2], fits.sigma**2)
     for (n, phi), row in NON_GAUSSIAN_TABLES.items():
         survey = simulate(aits.IART.from_phi(phi), "130, 6.5", n, runs, rng)
@@ -137,10 +137,10 @@ def cells(runs: int, rng: np.random.Generator) -> Iterator[Cell]:
     for phi, row in CIAR_TABLE.items():
         survey = simulate(aits.CIAR.from_phi(phi), "15, 2", 300, runs, rng)
         survey = scaled(survey, as_rows(survey)[1])
-        fits, label = aits.fit(survey, "ciar", sigma=1, mean=0), f"CIAR, phi_r {phi}"
+        fits, label = aits.fit(survey, "ciar", sigma=1, mean=0, jitter=False), f"CIAR, phi_r {phi}"
         yield Cell(label, row[0], fits.phi_r)
         yield Cell(f"{label}: phi_i", row[1], fits.phi_i, {"sign": fits.phi_i.to_numpy})
-        yield Cell(f"{label}: IAR fit", row[2], aits.fit(survey, sigma=1, mean=0).phi)
+        yield Cell(f"{label}: IAR fit", row[2], aits.fit(survey, sigma=1, mean=0, jitter=False).phi)
 
 
 def verdict(cell: Cell) -> str:
@@ -161,7 +161,7 @@ def cosine_experiment(rng: np.random.Generator) -> str:
     survey = simulate(aits.IAR(1), "15, 2", 300, len(omega), rng)
     time = as_rows(survey)[0]
     waves = 20 * np.sin(omega * time + rng.uniform(-np.pi, np.pi, omega.shape))
-    fits = aits.fit(scaled(survey, rng.normal(waves)), "ciar", sigma=1, mean=0)
+    fits = aits.fit(scaled(survey, rng.normal(waves)), "ciar", sigma=1, mean=0, jitter=False)
     miss = np.abs(fits.phi_r - np.cos(omega[:, 0]))
     return f"|phi_r - cos(omega)| has median {miss.median():.3f}, 95% {miss.quantile(0.95):.3f}"
 

@@ -13,11 +13,11 @@ PERIODOGRAMS_AT_ONCE = 200  # 80 MB of power
 
 
 class Work(NamedTuple):
-    """`run(survey, device)` returns numbers by which two devices can be compared."""
+    """`run(survey)` returns a number for each curve: for a fit, its log-likelihood."""
 
     name: str
     curves: Callable[[int], aits.Survey]
-    run: Callable[[aits.Survey, str], np.ndarray]
+    run: Callable[[aits.Survey], np.ndarray]
 
 
 @cache
@@ -43,15 +43,15 @@ def draw(model: str, errors: bool = False, **shape: Any) -> Callable[[int], aits
     return simulate
 
 
-def fits(**options: Any) -> Callable[[aits.Survey, str], np.ndarray]:
-    return lambda survey, device: aits.fit(survey, device=device, **options).loglik.to_numpy()
+def fits(**options: Any) -> Callable[[aits.Survey], np.ndarray]:
+    return lambda survey: aits.fit(survey, **options).loglik.to_numpy()
 
 
-def peaks(method: str) -> Callable[[aits.Survey, str], np.ndarray]:
-    def run(survey: aits.Survey, device: str) -> np.ndarray:
+def peaks(method: str) -> Callable[[aits.Survey], np.ndarray]:
+    def run(survey: aits.Survey) -> np.ndarray:
         starts = range(0, len(survey), PERIODOGRAMS_AT_ONCE)
         parts = (survey[start : start + PERIODOGRAMS_AT_ONCE] for start in starts)
-        found = (aits.periodogram(p, method, frequency=FREQUENCIES, device=device) for p in parts)
+        found = (aits.periodogram(p, method, frequency=FREQUENCIES) for p in parts)
         return np.concatenate([part.power[:, ::1000].max(1) for part in found])
 
     return run
