@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import aits_jax as aits
+from aits_jax.compute import batching
 from aits_jax.compute.devices import Machine, find_machine
 from aits_jax.compute.kernels import Kernel
-from aits_jax.inference import kernel, task
+from aits_jax.inference import fitting, kernel, task
 from aits_jax.search import design, evidence, folds, noise, period
 from aits_jax.spectra import ckp_sums, gls, mhaov, periodograms, sums
 from tests.oracles import random_curve
@@ -105,6 +106,24 @@ def test_gpu_shapes_give_the_cpus_results_and_lower_for_cuda(calls, as_on_a_gpu)
     modules = kernel, gls, ckp_sums
     assert set(calls) == {k for m in modules for k in vars(m).values() if isinstance(k, Kernel)}
     assert_all_lower_for_cuda(calls)
+
+
+def test_searches_that_a_gpu_cuts_short_are_finished_later(monkeypatch, as_on_a_gpu):
+    survey, counts = mixed_survey(700, 60), []
+    expected = aits.fit(survey)
+    as_on_a_gpu()
+    monkeypatch.setattr(batching, "GPU_LANES", 128)
+    plan_chunks = fitting.plan_chunks
+
+    def counting(lengths, curves, *rest, **options):
+        counts.append(len(curves))
+        return plan_chunks(lengths, curves, *rest, **options)
+
+    monkeypatch.setattr(fitting, "plan_chunks", counting)
+    found = aits.fit(survey)
+    assert 0 < counts[1] <= 700 * 2 * fitting.STRAGGLERS
+    assert found.status.equals(expected.status)
+    np.testing.assert_allclose(found.loglik, expected.loglik, atol=0.01)
 
 
 def test_the_search_works_in_gpu_shapes_and_lowers_for_cuda(calls, as_on_a_gpu):

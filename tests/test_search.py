@@ -6,7 +6,7 @@ from scipy import linalg, special
 
 import aits_jax as aits
 from aits_jax.compute.devices import find_machine
-from aits_jax.search import evidence
+from aits_jax.search import evidence, peaks
 from aits_jax.search.design import ORDER, each_object
 from aits_jax.search.noise import Noise
 from aits_jax.search.pooling import Pooled
@@ -275,3 +275,21 @@ def test_bad_rows_and_options():
     ]:
         with pytest.raises(aits.InputError, match=message):
             aits.find_period(survey, **options)
+
+
+def test_a_long_span_needs_no_more_frequencies_than_its_range(monkeypatch):
+    sizes, tiled_power = [], peaks.tiled_power
+
+    def recording(curves, *rest):
+        curves = list(curves)
+        sizes.extend(grid.size for _, _, grid in curves)
+        assert max(sizes) < 10**5
+        return tiled_power(curves, *rest)
+
+    monkeypatch.setattr(peaks, "tiled_power", recording)
+    rng = np.random.default_rng(0)
+    time = rng.uniform(0, 3e7, 200)
+    curve = aits.LightCurve(time, rng.normal(np.sin(2 * np.pi * time / 123_456), 0.2), 0.2)
+    found = aits.find_period(curve, min_period=5e4, max_period=1e6)
+    assert found.period == pytest.approx(123_456, rel=1e-3)
+    assert len(sizes) >= 3
