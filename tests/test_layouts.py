@@ -115,6 +115,19 @@ def test_the_header_tells_tess_from_kepler(tmp_path):
         assert aits.read(tmp_path / "a.fits").n_dropped == dropped
 
 
+@pytest.mark.parametrize(("group", "mark"), [(",", "."), (" ", ","), (".", ",")])
+def test_flags_survive_a_spreadsheets_thousands_separators(group, mark, tmp_path):
+    marks = str.maketrans({",": group, ".": mark})
+    frame = frame_of("kepler").map(lambda number: f"{number:,}".translate(marks))
+    assert_is_the_star(aits.read_survey(exported(frame, tmp_path / "a.csv")), LAYOUTS["kepler"])
+
+
+def test_a_first_column_called_hash_does_not_make_the_header_a_comment(tmp_path):
+    frame = frame_of("aavso search").assign(comments="thin cloud,\nand the Moon")
+    frame.to_csv(tmp_path / "a.csv", index_label="#")
+    assert_is_the_star(aits.read_survey(tmp_path / "a.csv"), LAYOUTS["aavso search"])
+
+
 def test_non_detections_do_not_outvote_an_alerts_reference():
     frame = frame_of("ztf alerts").assign(distnr=0.3)[DIFFERENCE > 0]
     limits = pd.DataFrame({"objectId": "ZTF18aaa", "jd": JD + 0.5, "fid": 2})

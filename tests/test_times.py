@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from astropy.constants import c
 from astropy.coordinates import SkyCoord, get_body_barycentric
+from astropy.table import QTable
 from astropy.time import Time
 from astropy.utils import iers
 
@@ -73,6 +74,16 @@ def test_times_are_left_alone_if_named_or_corrected_or_of_unknown_kind():
     ):
         np.testing.assert_array_equal(curve.time, time[~BAD])
         assert curve.time_system == system
+
+
+def test_the_unit_of_a_position_and_the_scale_of_a_time_are_heeded():
+    table = QTable({"MJD": Time(MJD, format="mjd", scale="tai"), "Mag": MJD % 1, "Blend": 0 * MJD})
+    table["RA"], table["Dec"] = 10 * u.hourangle, np.pi / 6 * u.rad
+    expected = at_barycentre(MJD, "tai", 150, 30)
+    curve = aits.LightCurve.from_frame(table)
+    np.testing.assert_allclose(curve.time, expected, rtol=0, atol=5 * MILLISECOND)
+    table["MJD"] = Time(expected, format="mjd", scale="tdb")
+    np.testing.assert_allclose(aits.LightCurve.from_frame(table).time, expected, rtol=0, atol=1e-10)
 
 
 def test_a_star_of_17_minutes_keeps_its_phase_through_the_year():

@@ -14,7 +14,7 @@ from aits_jax.data.archives import ANY_TABLE
 from aits_jax.data.arrays import as_days, as_floats, days_and_coarseness, unit_of
 from aits_jax.data.barycentre import CORRECTABLE, Sky, barycentric_shift, directions, on_sky
 from aits_jax.data.conversions import error_in_magnitudes
-from aits_jax.data.declaration import BARYCENTRIC_TDB, UNKNOWN, Archive, all_systems
+from aits_jax.data.declaration import BARYCENTRIC_TDB, TAI, UNKNOWN, UTC, Archive, all_systems
 from aits_jax.data.kept import Keep, kept_column, names_to_keep
 from aits_jax.data.labels import as_labels, from_text
 from aits_jax.data.names import Chosen, Plan, Rule, Spellings, plan_reading, simplify, usual_names
@@ -169,7 +169,7 @@ def _positions(cells: Cells, plan: Plan, header: str) -> Sky | None:
     """Where each row's object is, if the table says so and it matters."""
     if plan.position:
         try:
-            ra, dec = map(cells.floats, plan.position)
+            ra, dec = map(cells.degrees, plan.position)
         except InputError:  # such as hours, minutes and seconds
             return None
         lost = ~on_sky(ra, dec)
@@ -187,6 +187,10 @@ def _positions(cells: Cells, plan: Plan, header: str) -> Sky | None:
 def _corrected(time: Any, system: str, sky: Sky | None) -> tuple[Any, str]:
     if system not in CORRECTABLE or sky is None:
         return time, system
+    if hasattr(time, "jd1"):  # a Time knows its scale, and one in TDB may be corrected already
+        system = {"utc": UTC, "tai": TAI}.get(time.scale, UNKNOWN)
+        if system == UNKNOWN:
+            return time, system
     days, is_coarse = days_and_coarseness("time", time)
     if is_coarse:  # these are still to be judged as float32
         return time, system

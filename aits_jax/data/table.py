@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from aits_jax.data import written
-from aits_jax.data.arrays import as_floats, unmask, with_labelled_unit
+from aits_jax.data.arrays import as_floats, unit_of, unmask, with_labelled_unit
 from aits_jax.data.labels import as_labels, from_text, number_labels, whole
 from aits_jax.errors import InputError
 
@@ -71,6 +72,12 @@ class Cells:
     def floats(self, name: str) -> np.ndarray:
         return as_floats(name, self.quantity(name))
 
+    def degrees(self, name: str) -> np.ndarray:
+        """Angles are in degrees unless their column has another unit of angle."""
+        unit = unit_of(self.columns[name])
+        is_angle = unit is not None and unit.is_equivalent("deg")
+        return self.floats(name) * (unit.to("deg") if is_angle else 1.0)
+
     def labels(self, name: str) -> Any:
         text = self.text(name) if self.separator else None
         if text is None:
@@ -86,10 +93,11 @@ class Cells:
 
     def codes(self, name: str) -> np.ndarray:
         """A flag's numbers. True is 1, and any other word is NaN."""
-        if self.text(name) is None:
+        if (text := self.text(name)) is None:
             return as_floats(name, self.columns[name])
-        if (numbers := self.plain(name)) is not None:
-            return numbers.to_numpy(zero_copy_only=False)
+        if written.begins_with_number(text):
+            with suppress(InputError):
+                return self._numbers(name, text).to_numpy(zero_copy_only=False)
         places, words = self.words(name)
         digits = ["1" if word in ("true", "t") else word.replace(",", ".") for word in words]
         return pd.to_numeric(np.array(digits, object), errors="coerce").astype(float)[places]
@@ -158,10 +166,17 @@ class Cells:
             raise self._complaint(name, row, "seems to hold dates such as 20200531")
         return (dates + pd.to_timedelta(np.nan_to_num(days) % 1, unit="D")).to_numpy()
 
+    def _has_commas(self, name: str) -> bool:
+        """If so, a point in another column may separate thousands."""
+        text = self.text(name)
+        if text is None or self.plain(name) is not None:
+            return False
+        return any("," in cell for cell in text[:HEAD].drop_null().to_pylist())
+
     def _numbers(self, name: str, text: pa.Array) -> pa.Array:
-        others = [each for each in map(self.text, self.measured) if each is not None]
-        has_commas = any("," in str(cell) for each in others for cell in each[:HEAD].to_pylist())
-        if not has_commas and (numbers := self.plain(name)) is not None:
+        if (numbers := self.plain(name)) is not None and not any(
+            map(self._has_commas, self.measured)
+        ):
             return numbers
         text = written.tidied(text)
         marks = _possible_marks(text)

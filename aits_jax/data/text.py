@@ -86,7 +86,9 @@ def _data_lines(lines: pa.Array, above: int, layout: Layout, chosen: Chosen) -> 
     below = above + np.arange(len(lines)) >= layout.first_row
     for line in range(layout.first_row, layout.first_row + 2) if not above else ():
         # VizieR puts a row of units and one of dashes under the header.
-        below[line : line + 1] &= any(map(str.isdigit, "".join(lines[line : line + 1].to_pylist())))
+        text = "".join(lines[line : line + 1].to_pylist())
+        ends_a_cell = text.count('"') % 2 == 1  # one that began on the line above
+        below[line : line + 1] &= ends_a_cell or any(map(str.isdigit, text))
     comments = below & matching(r"^\s*#")
     if comments.any():
         comments &= ~matching(f"(?i)^{SPREADSHEET_ERROR}")
@@ -127,14 +129,17 @@ def _find_layout(lines: list[str], chosen: Chosen) -> Layout:
         separator = _separator(line)
         cells = _fields(line, separator)
         numeric = sum(bool(NUMBER.fullmatch(c) or re.match(DATE, c)) for c in cells)
-        if line.lstrip()[:1] in COMMENT:
+        is_numbering = line.startswith(("#,", "#;"))  # AAVSO's first column is called #
+        if line.lstrip()[:1] in COMMENT and not is_numbering:
             continue
         if any(is_usual("time", cell) or cell == chosen.get("time") for cell in cells if cell):
             if numeric == 0 and _names_a_value(cells, chosen):
                 return Layout(
                     _row_separator(lines[first + 1 :], separator, cells), cells, first + 1
                 )
-        elif numeric >= 2 and (separator != SPACES or 2 * numeric >= len(cells)):
+        elif (
+            numeric >= 2 and not is_numbering and (separator != SPACES or 2 * numeric >= len(cells))
+        ):
             break
     else:
         raise InputError("found no table: no header with a time and a value, and no row of numbers")

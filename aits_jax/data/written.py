@@ -46,7 +46,7 @@ def _first_cells(text: pa.Array) -> list[str]:
 
 def begins_with_number(text: pa.Array) -> bool:
     """Also true if there is nothing in any cell."""
-    return all(re.fullmatch(r"[-+\d.eE]+", cell) for cell in _first_cells(text)[:1])
+    return all(re.match(r"[-+.]*\d", cell) for cell in _first_cells(text)[:1])
 
 
 def plain_numbers(text: pa.Array) -> pa.Array | None:
