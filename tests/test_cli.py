@@ -47,6 +47,25 @@ def test_fit_writes_what_python_returns(folder):
     assert stored.attrs["options"]["redshift"] == 1
 
 
+@pytest.mark.parametrize("flag", [None, "--jitter", "--no-jitter"])
+def test_the_jitter_flags_give_what_python_gives(flag, tmp_path):
+    """Half of these errors are honest, and half understated."""
+    rng = np.random.default_rng(1)
+    time = np.sort(rng.uniform(0, 500, 200))
+    noise = rng.normal(size=(8, 200)) * np.repeat([0.05, 0.15], 4)[:, None]
+    mag = np.ravel(aits.IAR(30, 0.3).simulate(time, seed=1).mag + noise)
+    stars = {"id": np.repeat(range(8), 200), "time": np.tile(time, 8), "mag": mag, "magerr": 0.05}
+    pd.DataFrame(stars).to_parquet(tmp_path / "in.parquet")
+    done = run(tmp_path, "fit", "in.parquet", "-o", "out.csv", *filter(None, [flag]))
+    jitter = flag and flag == "--jitter"
+    stored = aits.read_results(tmp_path / "out.csv")
+    pd.testing.assert_frame_equal(stored, aits.fit(aits.Survey.from_frame(stars), jitter=jitter))
+    assert stored.attrs["options"].get("jitter") == jitter
+    if jitter is not False:
+        assert "jitter" in done.stdout
+        np.testing.assert_allclose(stored.jitter[4:], 0.14, rtol=0.25)
+
+
 def test_kept_columns_and_the_time_system_are_printed_saved_and_reported(folder):
     stars = pd.read_csv(folder / "stars.csv").rename(columns={"time": "hjd"})
     stars = stars.assign(

@@ -140,6 +140,20 @@ def test_kept_columns_are_part_of_a_run_and_resuming_loses_no_time_system(layout
     assert pd.read_parquet(output).attrs.get("time_system") != "unknown"
 
 
+@pytest.mark.parametrize("layout", ["a.parquet", "a.csv.gz"])
+def test_a_resumed_run_still_joins_a_stars_ids_and_corrects_its_times(layout, tmp_path):
+    source, output, table = tmp_path / layout, tmp_path / "out.parquet", long_table().dropna()
+    oid = pd.factorize(table.id)[0]
+    ztf = {"oid": oid, "mjd": 58000 + table.time, "filtercode": "z" + table.band, "catflags": 0}
+    LAYOUTS[layout](table[["mag", "magerr"]].assign(**ztf, ra=oid % 20, dec=5.0), source)
+    max(leave_unfinished(source, output).glob("part-*")).unlink()
+    assert 0 < rows_computed(source, output) < len(table)
+    stored = aits.read_results(output)
+    assert_same(stored, aits.fit(aits.read_survey(source)))
+    assert set(stored.id) == set(range(20))
+    assert stored.attrs["time_system"] == "barycentric TDB"
+
+
 def test_names_that_are_data_may_not_change(tmp_path):
     (folder := tmp_path / "band=g").mkdir()
     source, output = folder / "star.parquet", tmp_path / "out.csv"

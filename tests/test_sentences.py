@@ -169,6 +169,14 @@ def test_white_noise_is_mentioned_only_where_it_was_clearly_found(noise):
         assert ("beyond the errors" in text) == (is_found and used)
 
 
+def test_a_folds_caption_says_when_its_period_is_suspect(noise, tmp_path):
+    table = pd.DataFrame([noise.values] * 2).assign(id=[0, 1], periodic=True, spurious=["", "year"])
+    curves = aits.Survey.from_curves([noise.curve] * 2).numbered()
+    aits.report(curves, tmp_path / "a.html", results=table)
+    captions = re.findall("(?s)<figcaption>.*?</figcaption>", (tmp_path / "a.html").read_text())
+    assert ["(suspect: year)" in caption for caption in captions] == [False, True]
+
+
 def test_no_page_figure_or_printed_table_offers_a_false_period(noise, tmp_path):
     assert not noise.periodic
     row = replace(noise, values=noise.values | {"period": 7.654321, "probability": 0.9876})
