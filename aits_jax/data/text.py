@@ -170,7 +170,8 @@ def _split(
     """Every cell as text, and each row's line number."""
     separator, names = layout.separator, layout.names
     if separator == SPACES:
-        rows = pc.replace_substring_regex(rows, r"\s+#.*", "")
+        if pc.any(pc.match_substring(rows, "#")).as_py():  # much quicker than the pattern
+            rows = pc.replace_substring_regex(rows, r"\s+#.*", "")
         rows = pc.replace_substring_regex(pc.utf8_trim_whitespace(rows), r"\s\s+|\t", SPACES)
     if not len(rows):
         return pa.table([pa.array([], pa.string())] * len(names), names=names), numbers
