@@ -136,9 +136,10 @@ def test_the_callers_conversions_change_nothing(conversion):
     expected = compat.IAR_loglik(r("y"), r("t"), include_mean=True).phi
     with converter.context():
         dates = "as.POSIXct('2020-01-01', tz = 'UTC') + t * 86400"
-        classed = [dates, *(f"as.difftime(t * {n}, units = '{unit}')" for unit, n in UNITS.items())]
-        classed += [f"as.POSIXlt({dates})"] * (conversion != "pandas2ri")
-        for time in ["t", *classed * (conversion != "numpy2ri")]:  # which drops the class
+        durations = [f"as.difftime(t * {n}, units = '{unit}')" for unit, n in UNITS.items()]
+        # A converter makes plain numbers of the other classes before we see them.
+        classed = {"none": [dates, f"as.POSIXlt({dates})", *durations], "pandas2ri": [dates]}
+        for time in ["t", *classed.get(conversion, [])]:
             found = compat.IAR_loglik(r("y"), r(time), include_mean=r("'TRUE'"))
             assert found.phi == pytest.approx(expected, abs=1e-6)
         with pytest.raises(aits.InputError, match=r"row 1 .* missing"):
