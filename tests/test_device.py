@@ -26,7 +26,10 @@ for name, verb in VERBS.items():
         assert all(len(x) == COMPARED and np.isfinite(x).all() for x in found), name
 """
     run = subprocess.run(
-        [sys.executable, "-c", script], cwd=Path(__file__).parents[1], capture_output=True, text=True
+        [sys.executable, "-c", script],
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
     )
     assert run.returncode == 0, run.stderr
 

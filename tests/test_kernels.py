@@ -1,5 +1,6 @@
 """Compilation as behaviour: how often, for which devices, and that shapes change no result."""
 
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -156,7 +157,10 @@ def assert_all_lower_for_cuda(calls):
                 exported = jax.export.export(function.jitted(**static), platforms=["cuda"])(*arrays)
                 assert exported.platforms == ("cuda",)
                 # Neither a return to Python, nor LAPACK, which can deadlock XLA's threads.
-                assert "custom_call" not in exported.mlir_module()
+                text = exported.mlir_module()
+                assert "custom_call" not in text
+                # A GPU would round the factors of a float32 matrix product to ten bits.
+                assert not re.search(r"dot_general.*f32>", text)
 
 
 def test_the_sampler_works_in_gpu_shapes_and_lowers_for_cuda(calls, as_on_a_gpu):

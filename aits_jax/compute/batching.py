@@ -95,7 +95,7 @@ def _upload(points: Points, chunk: Chunk) -> Padded:
     starts, counts, step = points.offsets[curves], points.counts[curves], chunk.capacity // 8
     length = min(-(-counts.max() // step) * step, len(points.time))
     columns = [_upright(_runs(flat, starts, length), chunk.capacity) for flat in _flats(points)]
-    return Padded(*columns[:3], counts[None], *columns[3:])
+    return Padded(columns[0], columns[1], columns[2], counts[None], *columns[3:])
 
 
 @partial(jax.jit, static_argnums=1)

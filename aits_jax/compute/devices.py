@@ -68,7 +68,10 @@ def call_on_cpu(kernel: Callable[..., Result], *arrays: Any, **static: Any) -> R
 
 @cache
 def _cpu() -> Any:
-    return jax.local_devices(backend="cpu")[0]
+    try:
+        return jax.local_devices(backend="cpu")[0]
+    except RuntimeError:  # JAX_PLATFORMS names only the GPU
+        return jax.local_devices()[0]
 
 
 def _cores() -> int:

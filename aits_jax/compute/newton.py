@@ -187,7 +187,7 @@ def _probe(objective: Objective, x: Array, box: Box) -> Probe:
         terms[i, j].append(both - along[end][i] - along[end][j])
     curvature = {(i, i): along[1][i] + along[-1][i] for i in range(size)}
     for (i, j), ends in terms.items():
-        curvature[i, j] = curvature[j, i] = sum(ends) / len(ends)
+        curvature[i, j] = curvature[j, i] = (ends[0] + ends[-1]) / 2
     matrix = jnp.array([[curvature[i, j] for j in range(size)] for i in range(size)])
     return Probe(x, unit, value[0], slope(value), matrix, slope(byproduct))
 

@@ -77,7 +77,9 @@ class Period(AboutCurve):
         fap = f"{self.fap:.2g}" if self.log10_fap > -300 else f"1e{self.log10_fap:.0f}"
         lines = [
             f"Period from {self.n_used} points ({self.n_dropped} dropped)",
-            f"period      {self.period:.8g} +- {self.period_err:.2g} d (power {self.power:.3g})",
+            f"period      {self.period:.8g} +- {self.period_err:.2g} d (power {self.power:.3g})"
+            if self.periodic
+            else f"period      none; best candidate {self.period:.6g} d (power {self.power:.3g})",
             f"periodic    {'yes' if self.periodic else 'no'}: false-alarm probability {fap} "
             f"against {NULLS[self.null]}",
             f"runners-up  {self.period_2:.6g} d ({self.power_2:.3g}), "
