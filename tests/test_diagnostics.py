@@ -57,7 +57,7 @@ def test_the_statistic_is_the_likelihood_ratio():
     assert found.statistic == pytest.approx(2 * (best - stats.norm.logpdf(z).sum()), abs=0.1)
     assert (found.pvalue, found.draws) == (1 / 64, 63)
     assert "white noise" in repr(found)
-    assert found.plot().get_title() == "p = 0.016"
+    assert found.plot().get_title() == "p ≤ 0.016"
 
 
 def test_a_result_does_not_depend_on_its_batch():

@@ -85,7 +85,7 @@ def test_a_long_tau_is_flagged_and_redshift_shortens_it():
 def test_published_fit_of_the_galaxy():
     star = aits.example("agn")
     standard = aits.LightCurve(star.time, (star.mag - star.mag.mean()) / star.mag.std(ddof=1))
-    assert aits.fit(standard, sigma=1, mean=0).phi == pytest.approx(0.9863, abs=0.003)
+    assert aits.fit(standard, sigma=1, mean=0, jitter=False).phi == pytest.approx(0.9863, abs=0.003)
 
 
 def test_bad_curves_get_a_status_and_change_no_other():

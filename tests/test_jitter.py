@@ -104,6 +104,8 @@ def test_the_default_fits_every_curve_and_option_that_no_jitter_does():
     shortest = aits.LightCurve(curve.time[:5], curve.mag[:5], curve.magerr[:5])
     assert aits.fit(shortest).jitter == 0
     assert aits.fit(curve, tau=8, sigma=1, mean=0).jitter == pytest.approx(0.7, abs=0.2)
+    alone = aits.sample_posterior(curve, tau=8, sigma=1, mean=0)
+    assert alone.jitter_lo < 0.7 < alone.jitter_hi
     assert aits.fit(curve, jitter=0.25).jitter == 0.25
     assert "jitter" not in aits.fit(aits.Survey.from_curves([curve]), "t")
 

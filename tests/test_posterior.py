@@ -54,7 +54,7 @@ def test_every_model_is_summarised_and_covers_the_truth(name):
         row = [posterior.values[quantity + end] for end in ("_lo", "", "_hi")]
         np.testing.assert_allclose(row, np.quantile(draws, [0.05, 0.5, 0.95]))
         truth = MODELS[name].parameters.get(quantity, summary["median"][quantity])
-        assert summary.lo[quantity] < truth < summary.hi[quantity]
+        assert summary.lo[quantity] * ("jitter" not in quantity) <= truth < summary.hi[quantity]
     np.testing.assert_allclose(posterior.draws["phi"], np.exp(-1 / posterior.draws["tau"]))
     assert "4 chains of 1000 draws" in repr(posterior)
 
@@ -88,7 +88,7 @@ def test_short_chains_say_that_they_fail():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"priors": {"jitter": dist.HalfNormal()}}, "jitter=True"),
+        ({"priors": {"jitter": dist.HalfNormal()}, "jitter": False}, "not sampled"),
         ({"priors": {"tau": 3}}, "tau=value"),
         ({"priors": {"tau": dist.Uniform(-2, -1)}}, "no mass"),
         ({"priors": {"tau": dist.Delta(3.0)}}, "tau=value"),
@@ -110,7 +110,7 @@ def test_short_chains_say_that_they_fail():
         ({"priors": {"tau": dist.Poisson(3)}}, "continuous"),
         ({"priors": {"tau": dist.LogNormal(), "phi": dist.Uniform()}}, "only one"),
         ({"priors": {"tau": dist.LogNormal()}, "tau": 3}, "not sampled"),
-        ({"tau": 1, "sigma": 1, "mean": 0}, "nothing to sample"),
+        ({"tau": 1, "sigma": 1, "mean": 0, "jitter": False}, "nothing to sample"),
         ({"draws": 1e3}, "whole number"),
         ({"draws": 10**7}, "at most"),
         ({"keep_draws": Path(__file__).parent}, "new or empty folder"),
@@ -133,7 +133,8 @@ def test_a_survey_gives_each_curves_own_posterior(tmp_path):
         alone, kept = aits.sample_posterior(curves[row]), table.posterior[row]
         np.testing.assert_array_equal(kept.curve.mag, curves[row].mag)
         assert kept.tau == table.tau[row]
-        assert stats.ks_2samp(alone.draws["tau"].flat, kept.draws["tau"].flat).statistic < 0.05
+        both = alone.draws["tau"].flat, kept.draws["tau"].flat
+        assert stats.ks_2samp(*both, method="asymp").statistic < 0.05
     with pytest.raises(aits.InputError, match="cannot hold draws"):
         aits.write_results(table, tmp_path / "table.csv")
     aits.write_results(table.assign(posterior=0.5), tmp_path / "table.csv")
@@ -212,7 +213,7 @@ def test_loo_matches_refitting():
     refitted = []
     for point, kept in enumerate(~np.eye(30, dtype=bool)):
         rest = aits.LightCurve(curve.time[kept], curve.mag[kept], curve.magerr[kept])
-        posterior = aits.sample_posterior(rest, priors=priors)
+        posterior = aits.sample_posterior(rest, priors=priors, jitter=False)
         models = [draw_at(posterior, 0, draw) for draw in range(0, 1000, 2)]
         at = curve.time[[point]]
         mean, variance = np.hstack([oracles.dense_conditional(m, rest, at) for m in models])
@@ -220,7 +221,7 @@ def test_loo_matches_refitting():
             curve.mag[point], mean, np.hypot(variance**0.5, curve.magerr[point])
         )
         refitted.append(special.logsumexp(terms, b=1 / len(terms)))
-    loo = aits.sample_posterior(curve, priors=priors).loo()
+    loo = aits.sample_posterior(curve, priors=priors, jitter=False).loo()
     np.testing.assert_allclose(loo.pointwise, refitted, atol=0.08)
     assert loo.elpd == pytest.approx(sum(refitted), abs=0.2)
     assert loo.n_unreliable == 0
@@ -296,7 +297,7 @@ def test_plots_show_every_draw():
     trace, pairs = posterior.plot_trace(), posterior.plot_pairs()
     (path,) = (ax for ax in trace.axes if ax.get_ylabel() == "mean")
     np.testing.assert_equal([x.get_ydata() for x in path.lines[:4]], list(posterior.draws["mean"]))
-    assert sum(ax.get_visible() for ax in pairs.axes) == 10
+    assert sum(ax.get_visible() for ax in pairs.axes) == 15
     assert posterior.plot().yaxis_inverted()
     plt.close("all")
 

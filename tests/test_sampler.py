@@ -58,7 +58,7 @@ def assert_matches_quadrature(posterior, axes, log_likelihood):
 def test_iar_matches_quadrature(seed, tau):
     curve = random_curve(seed, 30, model=aits.IAR(tau, 0.7, 15))
     assert_matches_quadrature(
-        aits.sample_posterior(curve),
+        aits.sample_posterior(curve, jitter=False),
         default_axes(curve, 80, 80),
         lambda **at: gaussian_grid(curve, **at),
     )
@@ -69,7 +69,7 @@ def test_jitter_matches_quadrature():
     axes = default_axes(curve, 35, 35)
     axes["sigma"] = axes["sigma"][0], np.linspace(0, 1, 70)
     axes["jitter"] = stats.halfnorm(0, curve.mag.std()), np.linspace(0, 1, 30)
-    posterior = aits.sample_posterior(curve, jitter=True)
+    posterior = aits.sample_posterior(curve)
     assert_matches_quadrature(posterior, axes, lambda **at: gaussian_grid(curve, **at))
 
 
@@ -82,7 +82,7 @@ def test_ciar_weighs_two_peaks_as_quadrature_does(seed):
     axes = default_axes(curve, 20, 22) | {
         "frequency": (stats.uniform(0, 0.3), np.linspace(0, 1, 241))
     }
-    posterior = aits.sample_posterior(curve, "ciar", max_frequency=0.3, seed=seed)
+    posterior = aits.sample_posterior(curve, "ciar", max_frequency=0.3, seed=seed, jitter=False)
     mass = assert_matches_quadrature(posterior, axes, lambda **at: gaussian_grid(curve, **at))
     by_frequency = mass.sum((0, 1))
     lower = by_frequency[:133].sum()
@@ -107,7 +107,9 @@ def test_a_users_priors_match_quadrature(name):
     time = aits.mixture_times(20, seed=5)
     curve = model.simulate((time, time[::2]) if name == "biar" else time, seed=5, **errors(model))
     held = {k: v for k, v in model.parameters.items() if k not in ("tau", other) and k[0] != "j"}
-    posterior = aits.sample_posterior(curve, name, priors={"tau": TAU[0], other: prior}, **held)
+    posterior = aits.sample_posterior(
+        curve, name, priors={"tau": TAU[0], other: prior}, jitter=False, **held
+    )
     assert set(posterior.priors) == {"tau", other}
 
     @np.vectorize
@@ -127,7 +129,7 @@ def test_a_transformed_prior_keeps_its_limits():
     curve = random_curve(6, 40, model=aits.IAR(3, 1, 0))
     powers_of_ten = [dist.transforms.AffineTransform(0, np.log(10)), dist.transforms.ExpTransform()]
     prior = dist.TransformedDistribution(dist.Uniform(1, 2), powers_of_ten)
-    posterior = aits.sample_posterior(curve, priors={"tau": prior}, sigma=1, mean=0)
+    posterior = aits.sample_posterior(curve, priors={"tau": prior}, sigma=1, mean=0, jitter=False)
     assert posterior.priors["tau"] == (
         "TransformedDistribution(Uniform(1, 2), [AffineTransform(0, 2.30259), ExpTransform()])"
     )
@@ -155,7 +157,9 @@ def test_a_frequency_prior_ends_where_the_search_does():
 
 def test_a_prior_on_phi_carries_its_jacobian():
     curve = random_curve(6, 12, model=aits.IAR(3, 1, 0))
-    posterior = aits.sample_posterior(curve, priors={"phi": dist.Beta(2, 3)}, sigma=1, mean=0)
+    posterior = aits.sample_posterior(
+        curve, priors={"phi": dist.Beta(2, 3)}, sigma=1, mean=0, jitter=False
+    )
     assert_matches_quadrature(
         posterior,
         {"phi": (stats.beta(2, 3), np.linspace(0, 1, 200))},
@@ -169,6 +173,7 @@ def test_the_mean_that_is_integrated_out_has_its_exact_law():
     models = posterior.models()
     lag = np.abs(curve.time[:, None] - curve.time)
     matrix = models.sigma[:, None, None] ** 2 * np.exp(-lag / models.tau[:, None, None])
+    matrix += models.jitter[:, None, None] ** 2 * np.eye(40)
     weights = np.linalg.solve(matrix + np.diag(curve.magerr**2), np.ones((40, 1)))[..., 0]
     precision = weights.sum(1) + 1 / (100 * curve.mag.var())
     expected = curve.mag.mean() + weights @ (curve.mag - curve.mag.mean()) / precision

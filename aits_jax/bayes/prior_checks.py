@@ -29,9 +29,8 @@ def checked_priors(
         raise InputError("phi and tau say the same thing; give a prior for only one")
     for name, distribution in given.items():
         if ("tau" if name == "phi" else name) not in sampled:
-            hint = " Add jitter=True to sample it." if "jitter" in name else ""
             raise InputError(
-                f"{name!r} is not sampled, so takes no prior.{hint} The sampled parameters of this "
+                f"{name!r} is not sampled, so takes no prior. The sampled parameters of this "
                 f"{model.name} model are {', '.join(sampled)}"
             )
         distribution, own, draws = _examined(name, distribution)

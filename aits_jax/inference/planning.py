@@ -55,13 +55,10 @@ def make_plan(
     fit_mean = model.solves_mean and "mean" in unknown
     free = [name for name in unknown if not (fit_mean and name == "mean")]
     optional = tuple(name for name in free if jitter_is_optional and kind_of(name) == "jitter")
-    free += ["tau"] * (
-        len(free) == len(optional)
-    )  # a search needs a coordinate, if only a held one
     levels = min(max(7 + ceil(log2(2 * max_frequency)), 7), 11)
     return Plan(
         model=model,
-        free=tuple(sorted(free, key=lambda name: SEARCHED.index(kind_of(name)))),
+        free=tuple(sorted(free, key=lambda name: SEARCHED.index(kind_of(name)))) or ("tau",),
         fit_mean=fit_mean,
         frequency_levels=levels if "frequency" in free else 0,
         stride=1 if is_cpu else GPU_STRIDE,

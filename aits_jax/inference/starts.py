@@ -63,7 +63,8 @@ def choose_starts(
         covered = _near(space, grid, taken) & (has_jitter | ~box.uses_optional(taken))
         return jnp.where(covered, -jnp.inf, queue), (best, height)
 
-    most = max(STARTS.get(kind_of(k), FEWEST_STARTS) for k in plan.free if k not in plan.optional)
+    wanted = [STARTS.get(kind_of(k), 0) for k in plan.free if k not in plan.optional]
+    most = max([FEWEST_STARTS, *wanted])
     best, heights = lax.scan(pick, queue, length=most)[1]
     starts = _between_neighbours(grid, scores, paired, best)
     return starts.swapaxes(0, 1), jnp.maximum((heights > heights[0] - margin).sum(0), 1)
