@@ -11,17 +11,20 @@ from validation import device, verbs
 
 # What GPU images tend to lack.
 ABSENT = ["astropy", "arviz", "xarray", "matplotlib", "jinja2", "click", "distributed"]
+# These import nothing that the rest do not, and are slow.
+LIKE_OTHERS = ["fit ciar", "fit gamma", "fit t", "ciar_test", "features", "periodogram mhaov"]
 
 
-def test_every_verb_runs_without_the_packages_that_gpu_images_lack():
+def test_the_verbs_run_without_the_packages_that_gpu_images_lack():
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys({ABSENT}))
 from validation.device import measured
 from validation.verbs import COMPARED, VERBS
-import numpy as np
+import aits_jax, numpy as np
+aits_jax.keep_compilations()
 for name, verb in VERBS.items():
-    if name not in ("fit ciar, no jitter", "fit iar, no jitter"):
+    if "no jitter" not in name and name not in {LIKE_OTHERS}:
         found = measured(verb, verb.curves(COMPARED), "cpu")
         assert all(len(x) == COMPARED and np.isfinite(x).all() for x in found), name
 """

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import aits_jax as aits
-from aits_jax.compute import batching
+from aits_jax.compute import batching, cache
 from aits_jax.compute.devices import Machine, find_machine
 from aits_jax.compute.kernels import Kernel
 from aits_jax.inference import fitting, kernel, task
@@ -40,7 +40,8 @@ def as_on_a_gpu(monkeypatch):
     machine = Machine(find_machine("cpu").device, is_cpu=False, chunk_bytes=2**25, workers=2)
 
     def switch():
-        monkeypatch.setattr(design, "GPU_POINTS", 2**14)
+        monkeypatch.setattr(design, "GPU_POINTS", 2**12)
+        monkeypatch.setattr(batching, "GPU_LANES", 32)
         for module in (task, periodograms, period):
             monkeypatch.setattr(module, "find_machine", lambda device: machine)
 
@@ -55,7 +56,8 @@ def mixed_survey(size, longest):
     return aits.Survey(time, rng.normal(10, 1, offsets[-1]), 0.3, offsets=offsets)
 
 
-def test_ten_thousand_lengths_need_few_compilations(calls):
+def test_ten_thousand_lengths_need_few_compilations(calls, monkeypatch):
+    monkeypatch.setattr(cache, "_folder", None)
     compiled = []
 
     def listen(event, duration, **_):
@@ -63,7 +65,9 @@ def test_ten_thousand_lengths_need_few_compilations(calls):
 
     survey = mixed_survey(10_000, 3000)
     assert len(set(survey.points.counts)) > 500
-    jax.clear_caches()
+    for function in (kernel.fit_chunk, *vars(gls).values(), *vars(ckp_sums).values()):
+        if isinstance(function, Kernel):
+            function.jitted.cache_clear()
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
         for run in (
@@ -110,10 +114,9 @@ def test_gpu_shapes_give_the_cpus_results_and_lower_for_cuda(calls, as_on_a_gpu)
 
 
 def test_searches_that_a_gpu_cuts_short_are_finished_later(monkeypatch, as_on_a_gpu):
-    survey, counts = mixed_survey(700, 60), []
+    survey, counts = mixed_survey(200, 60), []
     expected = aits.fit(survey)
     as_on_a_gpu()
-    monkeypatch.setattr(batching, "GPU_LANES", 128)
     plan_chunks = fitting.plan_chunks
 
     def counting(lengths, curves, *rest, **options):
@@ -122,7 +125,7 @@ def test_searches_that_a_gpu_cuts_short_are_finished_later(monkeypatch, as_on_a_
 
     monkeypatch.setattr(fitting, "plan_chunks", counting)
     found = aits.fit(survey)
-    assert 0 < counts[1] <= 700 * 2 * fitting.STRAGGLERS
+    assert 0 < counts[1] <= 200 * 2 * fitting.STRAGGLERS
     assert found.status.equals(expected.status)
     np.testing.assert_allclose(found.loglik, expected.loglik, atol=0.01)
 

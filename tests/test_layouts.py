@@ -25,6 +25,8 @@ def exported(frame, path):
         frame.to_csv(path, index=False)
     elif path.suffix == ".parquet":
         frame.to_parquet(path)
+    elif path.suffix == ".vot":  # astropy 8's writer of the text form can overrun its buffer
+        Table.from_pandas(frame).write(path, format="votable", tabledata_format="binary2")
     else:
         Table.from_pandas(frame).write(path, format=ASTROPY[path.suffix[1:]])
     return path

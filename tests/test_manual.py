@@ -24,7 +24,6 @@ PAGES = [
 @pytest.fixture(autouse=True)
 def _in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(main, "keep_compilations", lambda: None)  # it would outlast the test
 
 
 def run_examples(page):
