@@ -62,6 +62,9 @@ def test_there_is_no_floor_on_phi():
     residuals = aits.harmonic_fit(aits.LightCurve(star.time, star.mag), 0.060033386).residuals
     fit = aits.fit(aits.LightCurve(star.time, residuals / residuals.std(ddof=1)), sigma=1, mean=0)
     assert fit.phi < 1e-40
+    scale = -np.log(fit.phi) / 500  # of the times, which makes phi about 1e-217
+    faster = aits.fit(aits.LightCurve(fit.curve.time * scale, fit.curve.mag), sigma=1, mean=0)
+    assert faster.phi_err / faster.phi == pytest.approx(faster.tau_err / faster.tau**2)
 
 
 def test_bounds_are_flagged():

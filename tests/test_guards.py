@@ -118,3 +118,19 @@ def test_missing_errors_never_cost_most_of_a_curve(with_errors):
     curve = aits.LightCurve(CURVE.time, CURVE.mag, errors)
     assert curve.n_used == (with_errors if with_errors >= 30 else 60)
     assert (curve.magerr is None) == (with_errors < 30)
+
+
+@pytest.mark.parametrize("arcseconds", [6, 9, 30])
+def test_two_stars_on_the_same_images_are_refused(arcseconds):
+    rng, second = np.random.default_rng(0), np.arange(200) % 2
+    dec = 9.1 + (second * arcseconds + rng.normal(0, 0.1, 200)) / 3600
+    columns = {"ra": 182.1, "dec": dec, "mjd": 57000 + np.arange(200) // 2}
+    with pytest.raises(aits.InputError, match="apart on the sky"):
+        aits.Survey.from_frame(pd.DataFrame(columns | {"mag": rng.normal(12 + 2 * second, 0.1)}))
+
+
+def test_the_only_magnitude_may_be_named_after_its_band():
+    frame = pd.DataFrame({"HJD": np.arange(9.0), "Vmag": np.sin(np.arange(9)), "e_Vmag": 0.1})
+    assert aits.Survey.from_frame(frame).columns["magerr"] == "e_Vmag"
+    with pytest.raises(aits.InputError, match="no mag column"):
+        aits.Survey.from_frame(frame.assign(Bmag=frame.Vmag))

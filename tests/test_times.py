@@ -161,3 +161,32 @@ def test_thousands_separators(cells, tmp_path):
 def test_what_has_two_meanings_or_none_is_refused_by_name(cells, cause, tmp_path):
     with pytest.raises(aits.InputError, match=cause):
         read_times(cells, tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("name", "form"), [("UT", "%H:%M:%S"), ("Time", "%H:%M"), ("time", "%I:%M %p"), ("UT", "hours")]
+)
+def test_dates_take_their_time_of_day_from_another_column(name, form, suffix, tmp_path):
+    minutes = np.arange(60) // 6 * 3 * 1440 + 1200 + 7 * (np.arange(60) % 6)
+    moments = pd.Timestamp("2020-05-14") + pd.to_timedelta(minutes, unit="min")
+    clock = minutes % 1440 / 60 if form == "hours" else moments.strftime(form)
+    frame = pd.DataFrame(
+        {"Date": moments.strftime("%d.%m.%Y"), name: clock, "mag": np.sin(minutes)}
+    )
+    getattr(frame, f"to_{suffix}")(path := tmp_path / f"star.{suffix}", index=False)
+    curve = aits.read(path)
+    np.testing.assert_allclose(curve.time, 58983 + minutes / 1440, rtol=0, atol=1e-8)
+    assert curve.columns["time"] == f"Date + {name}"
+
+    getattr(frame.assign(JD=2459000.0 + minutes), f"to_{suffix}")(path, index=False)
+    assert aits.read(path).columns["time"] == "JD"
+
+
+def test_dates_and_times_may_be_objects(tmp_path):
+    moments = pd.date_range("2020-05-14 20:00", periods=20, freq="31h")
+    frame = pd.DataFrame({"date": moments.date, "time": moments.time, "mag": np.sin(np.arange(20))})
+    frame.to_parquet(tmp_path / "star.parquet")
+    expected = 58983 + (20 + 31 * np.arange(20)) / 24
+    for survey in (aits.read_survey(tmp_path / "star.parquet"), aits.Survey.from_frame(frame)):
+        np.testing.assert_allclose(survey.time, expected, rtol=0, atol=1e-8)

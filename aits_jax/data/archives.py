@@ -308,6 +308,6 @@ ANY_TABLE = Archive(
         "mjd jd t obsmjd obstime mjd_obs epoch date datetime": "",
     },
     values=tuple(map(Value, ["mag", "magnitude", "psfmag", "m", "flux", "psfflux", "value", "y"])),
-    band="band filter filtercode passband bandpass filterid filt fid f",
+    band="band filter filtercode passband bandpass filterid filt flt fid f",
     flags=(*CATFLAGS, *GAIA_REJECTED, BAD_IMAGE, GRADE, *map(limit_mark, LIMIT_MARKS.split())),
 )

@@ -78,12 +78,14 @@ def find_in_piece(
     def share(name: str, rules: list[Rule]) -> float:
         if name not in shares:
             usable = cells.present(name) & ~_rejected(cells, rules)
+            usable &= not cells.holds_clock_times(name)  # those say nothing without their dates
             usable = usable if empty is None else usable[~empty]
             shares[name] = usable.mean() if len(usable) else 1.0
         return shares[name]
 
     names = [name for name, column in columns.items() if name != LINE and not is_nested(column)]
     plans = plan_reading(names, outer | dict(chosen), context.header, share)
+    plans = [_with_clock(cells, each) for each in plans]
     plan = plans[0]
     cells.labelling = [plan.roles[role] for role in ("id", "band") if role in plan.roles]
     sky = _positions(cells, plan, context.header)
@@ -120,6 +122,14 @@ def _outer_id(columns: dict[str, Any]) -> dict[str, str | None]:
     return {"id": usual} if usual else {}
 
 
+def _with_clock(cells: Cells, plan: Plan) -> Plan:
+    """Bare dates take their time of day from another column, if there is one."""
+    clocks = sorted(plan.clocks, key=lambda name: not cells.holds_clock_times(name))
+    if not clocks or cells.bare_dates(plan.roles["time"]) is None:
+        return plan
+    return plan._replace(roles=plan.roles | {"clock": clocks[0]})
+
+
 def _read(cells: Cells, plan: Plan, sky: Sky | None) -> tuple[dict[str, Any], str]:
     """One plan's arguments for a LightCurve, and their time system."""
     roles = plan.roles
@@ -127,7 +137,11 @@ def _read(cells: Cells, plan: Plan, sky: Sky | None) -> tuple[dict[str, Any], st
     values: dict[str, Any]
     values = {role: cells.labels(roles[role]) for role in ("id", "band") if role in roles}
     values |= {role: cells.quantity(roles[role]) for role in ("mag", "magerr") if role in roles}
-    values["time"], system = _corrected(cells.times(roles["time"]), plan.time_system, sky)
+    if "clock" in roles:
+        time = cells.bare_dates(roles["time"]) + cells.times_of_day(roles["clock"])
+    else:
+        time = cells.times(roles["time"])
+    values["time"], system = _corrected(time, plan.time_system, sky)
     if "camera" in roles and (cameras := plan.archive.band_by_camera):
         names = as_labels("band", cells.columns[roles["camera"]]).cast(pa.string())
         first = matches(names, cameras.pattern)
@@ -232,6 +246,8 @@ def _names_used(plans: list[Plan]) -> dict[str, str]:
         names = dict(plan.roles)
         if "fluxerr" in names:
             names["magerr"] = f"{names.pop('fluxerr')} / {names.pop('flux')}"
+        if "clock" in names:
+            names["time"] += f" + {names.pop('clock')}"
         if "camera" in names:
             names["band"] = names.pop("camera")
         if plan.conversion:

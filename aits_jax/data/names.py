@@ -27,6 +27,12 @@ LOOKALIKES = {
     "magerr": r"^(?!time|[bhm]?jd|ra|dec|pos).*(err|sig|unc)|^[ed].*(mag|flux)|^mer",
     "band": r"band|filt",
 }
+# Beside a column of dates, one of these holds the time of day.
+CLOCK = (
+    r"(obs|start|mid)?(ut[c1]?|gmt|time|clock|hours?|hms|hhmm(ss)?)"
+    r"(ut[c1]?|time|ofday|obs|start|mid)?"
+)
+BAND_MAGNITUDE = r"[ubvrigzyjhk]s?mag|mag[ubvrigzyjhk]s?"  # such as VizieR's Vmag
 ASAS_APERTURE = r"mag\d"  # it lists the best first
 LEAST_SHARE = {"time": 0.9}  # of a rival's rows; for the other roles it is half
 VAGUE = ("epoch", "y", "value", "f", "e", "sig", "sigma")  # these displace only an empty column
@@ -121,6 +127,7 @@ class Plan(NamedTuple):
     rules: list[Rule]
     time_system: str
     position: list[str]  # the columns of right ascension and declination, or none
+    clocks: list[str]  # the columns that could hold a date's time of day
     suspects: list[str]  # unknown columns that could tell objects apart
     looked_at: set[str]
     # The columns that have rivals, each with the share of usable rows that puts it beyond doubt.
@@ -227,6 +234,8 @@ class _Planner:
         is_placed = system in CORRECTABLE or archive.joined_within or "id" not in roles
         position = list(map(spelled.first, archive.position)) if is_placed else []
         self.looked_at.update(position if all(position) else [], *(names for _, names in rules))
+        clocks = [k for k in self._spare(self.names) if re.fullmatch(CLOCK, simplify(k))]
+        self.looked_at.update(clocks)
         unused = {name: simplify(name) for name in self.names if name not in self.looked_at}
         suspects = [] if "id" in self.chosen else could_be_ids(unused, "id" in roles, bool(marks))
         return Plan(
@@ -238,6 +247,7 @@ class _Planner:
             rules,
             system,
             position if all(position) else [],
+            clocks,
             suspects,
             self.looked_at.union(suspects, marks),
             self.contested,
@@ -257,7 +267,8 @@ class _Planner:
             short = simplify(name)
             if re.fullmatch(ASAS_APERTURE, short) and self.spelled.first(f"mer{short[3:]}"):
                 return values | {name: Value(name, f"mer{short[3:]}")}
-        return values
+        in_bands = [name for name in self.names if re.fullmatch(BAND_MAGNITUDE, simplify(name))]
+        return values or {name: Value(name) for name in in_bands if len(in_bands) == 1}
 
     def _spare(self, names: Iterable[str]) -> list[str]:
         taken = (*self.roles.values(), *self.ignored)

@@ -73,7 +73,7 @@ def refuse_divided(points: pd.DataFrame, name: str, short: str, labels: pd.Serie
     ):
         raise InputError(
             f"is {name!r} the id column? It divides the rows into {points.label.nunique()} "
-            f"series, which would be pooled. {ADVICE}"
+            f"series, which would be pooled. {ADVICE}. If they are filters, name it as the band"
         )
 
 
@@ -138,9 +138,7 @@ def refuse_restarts(curve: np.ndarray, time: np.ndarray, mag: np.ndarray) -> Non
     points = points.drop_duplicates(["curve", "time", "run"])
     points = points.drop_duplicates(["curve", "time", "mag"])
     if points.duplicated(["curve", "time"]).mean() > 0.4 or _are_many_alike(points):
-        raise InputError(
-            f"the times start again {restarts} times, as if several objects were stacked. {ADVICE}"
-        )
+        raise InputError(f"the times start again, as if several objects were stacked. {ADVICE}")
 
 
 def _are_many_alike(points: pd.DataFrame) -> bool:
@@ -162,8 +160,11 @@ def refuse_neighbours(towards: np.ndarray, time: np.ndarray) -> None:
     """Refuse a cone search that caught several stars, given each row's unit vector."""
     known = np.isfinite(towards[:, 0]) & np.isfinite(time)
     towards, time = towards[known], time[known]
-    apart = np.linalg.norm(towards - np.median(towards, 0), axis=1) if len(towards) else np.zeros(1)
-    if (apart > NEIGHBOUR).mean() <= 0.1:
+    if not len(towards):
+        return
+    # The median itself can lie halfway between two stars.
+    usual = towards[np.linalg.norm(towards - np.median(towards, 0), axis=1).argmin()]
+    if (np.linalg.norm(towards - usual, axis=1) > NEIGHBOUR).mean() <= 0.1:
         return
     # An asteroid or a nearby star moves on, whereas fixed stars keep their places throughout.
     places = pd.Series(time).groupby(list(np.round(towards / NEIGHBOUR).T))

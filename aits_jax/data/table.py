@@ -69,6 +69,40 @@ class Cells:
             return written.as_dates(written.without_missing(text), partial(self._complaint, name))
         return self.quantity(name)
 
+    def holds_clock_times(self, name: str) -> bool:
+        return (text := self._clock_text(name)) is not None and written.holds_clock_times(text)
+
+    def times_of_day(self, name: str) -> np.ndarray:
+        """From clock times, or from decimal hours."""
+        if (text := self._clock_text(name)) is not None and written.holds_clock_times(text):
+            complain = partial(self._complaint, name)
+            return written.as_times_of_day(written.without_missing(text), complain)
+        hours = self.floats(name)
+        for row in np.flatnonzero((hours < 0) | (hours > 24))[:1]:
+            raise self._complaint(name, row, "should hold times of day such as 20:13:12 or 20.22")
+        return pd.to_timedelta(hours, unit="h").to_numpy()
+
+    def bare_dates(self, name: str) -> np.ndarray | None:
+        """None unless the column holds calendar dates with no time of day."""
+        text = self.text(name)
+        if text is not None and not written.holds_dates(text) and "date" not in name.lower():
+            return None
+        times = self.times(name)
+        dates = None if hasattr(times, "jd1") else unmask(name, times)[0]
+        if dates is not None and dates.dtype == object:  # such as datetime.date
+            dates = pd.to_datetime(dates, errors="coerce").to_numpy()
+        if dates is None or dates.dtype.kind != "M":
+            return None
+        return None if (dates > dates.astype("datetime64[D]")).any() else dates
+
+    def _clock_text(self, name: str) -> pa.Array | None:
+        column = self.columns[name]
+        if isinstance(column, pd.Series) and pd.api.types.infer_dtype(column) == "time":
+            column = pa.array(column)
+        if isinstance(column, pa.Array | pa.ChunkedArray) and pa.types.is_time(column.type):
+            return as_labels(name, column.cast(pa.string()))
+        return self.text(name)
+
     def floats(self, name: str) -> np.ndarray:
         return as_floats(name, self.quantity(name))
 

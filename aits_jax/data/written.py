@@ -22,6 +22,7 @@ DATE = (
     rf"|(?:\d\d?\.?[- ]?{_MONTH}[- ]?|{_MONTH} \d\d?,? )\d{{4}})(?:[T ,]|$)"
 )
 DOUBTFUL_DATE = r"\d\d?([-/.])\w{1,3}\1\d\d(?: |$)|\d\d?\.? [^\W\d]+\.? \d\d"  # refused as dates
+CLOCK = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d*)?)? ?([ap]m|z|utc?)?$"
 # Given a row and what is wrong with it, the error to raise.
 Complaint = Callable[[int, str], InputError]
 
@@ -82,6 +83,19 @@ def as_dates(text: pa.Array, complain: Complaint) -> np.ndarray:
     for row in np.flatnonzero(given & ~(is_date & dates.notna()))[:1]:
         raise complain(row, "should hold days, or dates such as 2020-05-31 or 31 May 2020")
     return dates.dt.tz_localize(None).to_numpy()
+
+
+def holds_clock_times(text: pa.Array) -> bool:
+    return any(re.match(CLOCK, cell) for cell in _first_cells(text))
+
+
+def as_times_of_day(text: pa.Array, complain: Complaint) -> np.ndarray:
+    """The time since midnight, from cells such as 20:13, 20:13:12.5 or 8:13 PM."""
+    written = text.to_pandas().str.replace(r"(?i) ?(z|utc?)$", "", regex=True).str.replace(",", ".")
+    moments = pd.to_datetime("1970-01-01 " + written, format="mixed", errors="coerce")
+    for row in np.flatnonzero(written.notna() & ~(matches(text, CLOCK) & moments.notna()))[:1]:
+        raise complain(row, "should hold times of day such as 20:13:12")
+    return (moments - pd.Timestamp(0)).to_numpy()
 
 
 def tidied(text: pa.Array) -> pa.Array:

@@ -51,13 +51,15 @@ def estimates(
     fitted = np.isfinite(solution.loglik)
     columns: dict[str, Any] = {}
     for name in in_column_order(values):
-        slope = slopes[name]
-        variance = np.einsum("ic,cij,jc->c", slope, covariance, slope)
+        # Scaled, because the square of a tiny phi's slope would underflow.
+        scale = np.abs(slopes[name]).max(0).clip(np.finfo(float).tiny)
+        slope = slopes[name] / scale
+        error = scale * np.sqrt(np.einsum("ic,cij,jc->c", slope, covariance, slope))
         if name == "mean" and plan.fit_mean:
-            variance += spread**2 * solution.shift_variance
+            error = np.hypot(error, spread * np.sqrt(solution.shift_variance))
         # Curvature says nothing about a quantity that only a bound holds in place.
-        pinned = (variance == 0) & ((slope != 0) & at_bound).any(0)
-        error = np.zeros(size) if name in fixed else np.where(pinned, np.nan, np.sqrt(variance))
+        pinned = (error == 0) & ((slope != 0) & at_bound).any(0)
+        error = np.zeros(size) if name in fixed else np.where(pinned, np.nan, error)
         columns[name] = np.where(fitted, values[name], np.nan)
         columns[f"{name}_err"] = np.where(fitted, error, np.nan)
 
