@@ -47,6 +47,8 @@ COMMANDS = [
     "analyze",
     "report",
 ]
+# These are timed without it, and validation.jitter has what it adds.
+WITH_JITTER = ("fit", "sample_posterior", "ciar_test", "analyze", "report")
 LONGEST_SECONDS = 12  # a size that the one before says would take longer is left out
 
 
@@ -72,6 +74,7 @@ def seconds(work):
 
 def python_row(name):
     verb, options = FEATURES[name]
+    options = options | ({"jitter": False} if verb in WITH_JITTER else {})
     cells, each = [], {}
     for points, curves in SIZES:
         if curves * each.get(points, 0) > LONGEST_SECONDS or (
@@ -96,6 +99,7 @@ def command_rows(folder):
     outputs = {"demo": "demo.png", "report": "star.html"}
     for index, command in enumerate(COMMANDS):
         arguments = command.split() + [star] * (command not in ("--help", "demo"))
+        arguments += ["--no-jitter"] * (arguments[0] in WITH_JITTER)
         if command in outputs:
             arguments += ["-o", folder / outputs[command], "--overwrite"]
         runs = [commands.aits(*arguments, cache=folder / str(index)).seconds for _ in range(4)]

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import aits_jax as aits
+from validation.interfaces import survey_of
 from validation.peers import best_of
 from validation.workloads import draw
 
@@ -68,6 +69,15 @@ def print_times(name: str, survey: aits.Survey) -> None:
     print(f"{name:28}{cells}", flush=True)
 
 
+def print_slow_verbs(survey: aits.Survey) -> None:
+    for verb, part in ((aits.sample_posterior, survey[:64]), (aits.analyze, survey[:16])):
+        plain, default = (
+            best_of(2, partial(verb, part, jitter=jitter))[0] / len(part)
+            for jitter in (False, None)
+        )
+        print(f"{verb.__name__:28}{1e3 * default:10.0f}{default / plain:7.2f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="folder of catalogues")
@@ -88,6 +98,7 @@ def main() -> None:
         print_times("  errors halved", with_errors_scaled(survey, 0.5))
     for name in TIMED_CATALOGUES:
         print_times(name, catalogue(data / name))
+    print_slow_verbs(survey_of(300, 64))
 
 
 if __name__ == "__main__":

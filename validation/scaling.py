@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from validation.commands import aits
+from validation import commands
 
 POINTS = 200
 
@@ -27,6 +27,11 @@ def write_by_night(path, curves):
         writer = writer or pq.ParquetWriter(path, table.schema)
         writer.write_table(table)
     writer.close()
+
+
+def aits(verb, *arguments, **options):
+    """Without jitter, whose cost validation.jitter measures."""
+    return commands.aits(verb, *arguments, *["--no-jitter"] * (verb != "simulate"), **options)
 
 
 def memory(folder):
