@@ -61,7 +61,7 @@ def _leap_seconds(mjd: np.ndarray) -> np.ndarray:
     import erfa  # type: ignore[import-untyped]
 
     table = erfa.leap_seconds.get()
-    months = np.datetime64("1970-01") + (table["year"] - 1970) * 12 + table["month"] - 1
+    months = ((table["year"] - 1970) * 12 + table["month"] - 1).astype("datetime64[M]")
     starts = (months - MJD_EPOCH).astype(int)
     return np.r_[0, table["tai_utc"]][np.searchsorted(starts, mjd, side="right")]
 

@@ -109,7 +109,7 @@ def _are_levels(points: pd.DataFrame) -> bool:
     ranges = points.groupby("label").mag.agg(["min", "max"]).sort_values("min")
     low, high = ranges.to_numpy().T
     gaps = low[1:] - high[:-1]
-    return bool((gaps >= 0).all() and gaps.sum() < 0.2 * (high - low).sum())
+    return bool((gaps >= 0).all() and np.median(gaps) < 0.4 * np.median(high - low))
 
 
 def _disagree(points: pd.DataFrame) -> bool:
