@@ -86,7 +86,7 @@ def cases(rng):
         "CIAR against IAR",
         "IAR, phi 0.9",
         True,
-        aits.ciar_test,
+        partial(aits.ciar_test, jitter=False),
         partial(made, values=walk, **dense),
     )
     for phi in (-0.9, -0.5):
@@ -94,7 +94,7 @@ def cases(rng):
             "CIAR against IAR",
             f"CIAR, phi {phi}",
             False,
-            aits.ciar_test,
+            partial(aits.ciar_test, jitter=False),
             partial(made, values=turning(phi), **dense),
         )
     yield "second period", "one frequency", True, second_fap, partial(made, values=one)
