@@ -48,6 +48,11 @@ def test_it_passes_on_agreement_and_fails_on_a_difference(monkeypatch, capsys):
     assert capsys.readouterr().out.count("DIFFERS") == 1
 
 
+def test_the_cpu_is_given_both_bands_of_the_first_objects():
+    first = device.first_objects(verbs.pairs(2 * verbs.COMPARED))
+    assert sorted(first.ids) == sorted([*range(verbs.COMPARED)] * 2)
+
+
 def test_a_missing_value_is_a_difference():
     assert device.differences([np.array([1, np.nan])], [np.array([1, 2.0])]) == [np.inf]
 

@@ -66,6 +66,10 @@ def on_the_cpu(name: str, survey: aits.Survey) -> list[np.ndarray]:
     return measured(VERBS[name], survey, "cpu")
 
 
+def first_objects(survey: aits.Survey) -> aits.Survey:
+    return survey[survey.object_numbers() < COMPARED]
+
+
 def hide_gpus() -> None:
     jax.config.update("jax_platforms", "cpu")
 
@@ -105,7 +109,7 @@ def check(names: list[str], device: Any, share: float) -> list[str]:
         ProcessPoolExecutor(workers, spawn, hide_gpus) as cpus,
         ThreadPoolExecutor(workers) as pool,
     ):
-        expected = {k: cpus.submit(on_the_cpu, k, surveys[k][:COMPARED]) for k in names}
+        expected = {k: cpus.submit(on_the_cpu, k, first_objects(surveys[k])) for k in names}
         list(pool.map(lambda name: measured(VERBS[name], surveys[name], device), names))
     print(f"{'':26}{'curves':>8}{'a second':>12}{'host':>7}{'from CPU':>12}{'tolerance':>11}  in")
     return [name for name in names if not report(name, surveys[name], device, expected[name])]
