@@ -28,7 +28,7 @@ LOOKALIKES = {
     "band": r"band|filt",
 }
 # Beside a column of dates, one of these holds the time of day.
-CLOCK = (
+CLOCK_NAME = (
     r"(obs|start|mid)?(ut[c1]?|gmt|time|clock|hours?|hms|hhmm(ss)?)"
     r"(ut[c1]?|time|ofday|obs|start|mid)?"
 )
@@ -234,7 +234,7 @@ class _Planner:
         is_placed = system in CORRECTABLE or archive.joined_within or "id" not in roles
         position = list(map(spelled.first, archive.position)) if is_placed else []
         self.looked_at.update(position if all(position) else [], *(names for _, names in rules))
-        clocks = [k for k in self._spare(self.names) if re.fullmatch(CLOCK, simplify(k))]
+        clocks = [k for k in self._spare(self.names) if re.fullmatch(CLOCK_NAME, simplify(k))]
         self.looked_at.update(clocks)
         unused = {name: simplify(name) for name in self.names if name not in self.looked_at}
         suspects = [] if "id" in self.chosen else could_be_ids(unused, "id" in roles, bool(marks))

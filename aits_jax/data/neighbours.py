@@ -44,9 +44,8 @@ def with_gaps_filled(ids: pa.Array, towards: np.ndarray, radius: float) -> pa.Ar
 
     known, sums, _ = Sightings(ids, towards, radius).summed()
     centres = KDTree(sums / np.linalg.norm(sums, axis=1)[:, None])
-    nearest = centres.query(np.nan_to_num(towards), distance_upper_bound=np.radians(radius / 3600))[
-        1
-    ]
+    reach = np.radians(radius / 3600)
+    _, nearest = centres.query(np.nan_to_num(towards), distance_upper_bound=reach)
     return pc.coalesce(ids, known.take(pa.array(nearest, mask=nearest == len(known))))
 
 
