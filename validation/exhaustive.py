@@ -7,7 +7,7 @@ from celerite2.terms import ComplexTerm
 from scipy.optimize import minimize
 
 import aits_jax as aits
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Batch
 from aits_jax.compute.kernels import Kernel
 from aits_jax.models.base import to_bucket
 from aits_jax.models.series import Series, rows_of
@@ -18,10 +18,10 @@ POLISHED = 40
 
 
 @Kernel
-def grid_values(padded: Padded, trials: jax.Array, *, fit_mean: bool) -> jax.Array:
+def grid_values(batch: Batch, trials: jax.Array, *, fit_mean: bool) -> jax.Array:
     tau, frequency, sigma = trials
     model = aits.CIAR(tau=tau, frequency=frequency, sigma=sigma)
-    return model.score(Series(rows_of(padded), padded.counts), fit_mean).value
+    return model.score(Series(rows_of(batch), batch.counts), fit_mean).value
 
 
 def exhaustive_loglik(curve: aits.LightCurve, phi_only: bool) -> float:
@@ -31,7 +31,7 @@ def exhaustive_loglik(curve: aits.LightCurve, phi_only: bool) -> float:
     centre, spread = (0.0, 1.0) if phi_only else (mag.mean(), mag.std())
     mag, magerr = (mag - centre) / spread, magerr / spread
     shortest = np.diff(np.unique(time)).min()
-    padded = Padded(to_bucket(time), to_bucket(mag), to_bucket(magerr), len(time))
+    batch = Batch(to_bucket(time), to_bucket(mag), to_bucket(magerr), len(time))
 
     peaks = []
     for tau in np.exp(np.arange(np.log(shortest / 3), np.log(100 * span), 1.0)):
@@ -42,7 +42,7 @@ def exhaustive_loglik(curve: aits.LightCurve, phi_only: bool) -> float:
         blocks = np.pad(trials, ((0, 0), (0, -trials.shape[1] % BLOCK)), mode="edge")
         with aits.float64():
             values = [
-                grid_values(padded, block, fit_mean=not phi_only)
+                grid_values(batch, block, fit_mean=not phi_only)
                 for block in np.split(blocks, blocks.shape[1] // BLOCK, axis=1)
             ]
         table = np.nan_to_num(np.concatenate(values)[: trials.shape[1]], nan=-np.inf)

@@ -21,7 +21,7 @@ from aits_jax.bayes.mixture import Mixture, per_lane, pick, standard_shape
 from aits_jax.bayes.peaks import approximate
 from aits_jax.bayes.priors import Facts, Prior, default_prior
 from aits_jax.bayes.target import Axis, Target
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Batch
 from aits_jax.compute.kernels import LIGHT_OPTIMISATION, Kernel
 from aits_jax.inference.space import Constraints, Plan, Space, origin_and_unit, standardise
 from aits_jax.models.series import Series, rows_of
@@ -53,7 +53,7 @@ class Chains(NamedTuple):
 
 @partial(Kernel, quick_compilation=True, extra=LIGHT_OPTIMISATION)
 def sample_chunk(
-    packed: Padded,
+    packed: Batch,
     constraints: Constraints,
     priors: dict[str, Prior],
     seeds: Array,
@@ -61,8 +61,8 @@ def sample_chunk(
     plan: Plan,
     lengths: Lengths,
 ) -> Chains:
-    padded = jax.tree.map(lambda column: column[0], packed)
-    target, facts = _target(padded, constraints, priors, plan)
+    batch = jax.tree.map(lambda column: column[0], packed)
+    target, facts = _target(batch, constraints, priors, plan)
     keys = jax.vmap(lambda seed: jax.random.split(key_of(seed)), out_axes=1)(seeds)
     mixture, proposal = approximate(target, keys[0])
     warmup, cycles = (-(-count // JUMPS) for count in (lengths.warmup, lengths.draws))
@@ -95,11 +95,11 @@ def sample_chunk(
 
 
 def _target(
-    padded: Padded, constraints: Constraints, priors: dict[str, Prior], plan: Plan
+    batch: Batch, constraints: Constraints, priors: dict[str, Prior], plan: Plan
 ) -> tuple[Target, Facts]:
-    rows, scales = standardise(rows_of(padded), plan.model)
-    series = Series(rows, padded.counts.max(), plan.stride, padded.counts.astype(float))
-    average = scales.centre + scales.spread * rows.value.sum(0) / padded.counts
+    rows, scales = standardise(rows_of(batch), plan.model)
+    series = Series(rows, batch.counts.max(), plan.stride, batch.counts.astype(float))
+    average = scales.centre + scales.spread * rows.value.sum(0) / batch.counts
     top = constraints.max_frequency + jnp.zeros_like(scales.span)
     facts = Facts(average, scales.spread, scales.shortest_gap, scales.span, top)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from jax import Array, lax
 
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Batch
 from aits_jax.data.curve import LightCurve
 from aits_jax.errors import InputError
 from aits_jax.models.base import Model, bucketed
@@ -62,8 +62,8 @@ def left_out(models: Model, curve: LightCurve) -> np.ndarray:
 
 
 @jax.jit
-def _left_out(models: Model, padded: Padded) -> Array:
-    rows = rows_of(padded)
+def _left_out(models: Model, batch: Batch) -> Array:
+    rows = rows_of(batch)
     at_once = None if models.conditioned_points else min(max(2**18 // len(rows.gap), 1), 100)
     return lax.map(lambda model: model.left_out(rows), models, batch_size=at_once)
 

@@ -12,7 +12,7 @@ from aits_jax.compat.published import DirectIAR, Problem, pad, steps_of
 from aits_jax.compat.results import DeferredPlot, RList
 from aits_jax.compat.searches import brent_search, global_search
 from aits_jax.compat.stream import STREAM
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Batch
 from aits_jax.models.gaussian import CIAR
 from aits_jax.spectra.harmonics import WRONG_FREQUENCIES, detrended, residuals_at
 
@@ -66,13 +66,13 @@ def _wrong_residuals(y: Any, time: Any, frequency: Any) -> tuple[np.ndarray, np.
     return time, residuals.T / np.sqrt(np.vecdot(residuals, residuals) / (len(y) - 1))
 
 
-def _side_by_side(time: np.ndarray, columns: np.ndarray) -> Padded:
+def _side_by_side(time: np.ndarray, columns: np.ndarray) -> Batch:
     data = pad(time, columns[:, 0])
     values = np.zeros((len(data.time), FEW_LANES if columns.shape[1] <= FEW_LANES else MANY_LANES))
     # Spare lanes repeat a series, so that every lane holds a valid problem.
     values[: len(time), columns.shape[1] :] = columns[:, :1]
     values[: len(time), : columns.shape[1]] = columns
-    return data._replace(mag=values)
+    return data._replace(value=values)
 
 
 def _direct_estimates(time: np.ndarray, groups: Iterable[np.ndarray]) -> np.ndarray:

@@ -68,7 +68,7 @@ def BIAR_fit(
     predicted = _run(problem, *arguments.parameters("x", x, 2))[2]
     # Before an epoch's first band is seen, the state predicts both from earlier epochs alone.
     fitted = np.array(predicted.means[0])[:, ::2]
-    covariance = np.cov(problem.data.mag[: fitted.size].reshape(-1, 2).T - fitted)
+    covariance = np.cov(problem.data.value[: fitted.size].reshape(-1, 2).T - fitted)
     rho = float(covariance[0, 1] / np.sqrt(covariance.diagonal()).prod())
     fields = {"rho": rho, "innov.var": covariance, "fitted": fitted, "fitted.state": fitted.copy()}
     return RList("BIAR.fit", fields)

@@ -54,7 +54,7 @@ def IAR_phi_kalman(
     (phi,) = _trial(x, 1)
     problem = kalman_problem(y, ("t", t), ("yerr", yerr), zero_mean, standarized)
     if phi < 0 and (signs := alternation(problem.data.time[: problem.data.counts])) is not None:
-        problem.data.mag[: len(signs)] *= signs
+        problem.data.value[: len(signs)] *= signs
         phi = -phi
     return _evaluate(problem, tau=tau_of(phi)) if 0 <= phi < 1 else OUT_OF_RANGE
 

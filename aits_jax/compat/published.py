@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from aits_jax.compat import arguments
-from aits_jax.compute.batching import Padded, capacity_for
+from aits_jax.compute.batching import Batch, capacity_for
 from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.elementary import logarithm
 from aits_jax.compute.kernels import Kernel
@@ -61,7 +61,7 @@ class Problem(NamedTuple):
 
     model: type[Model]
     held: dict[str, float]
-    data: Padded
+    data: Batch
     offset: float
     slope: float
 
@@ -108,13 +108,13 @@ def spiral_of(real: float, imaginary: float, is_signed: bool) -> dict[str, float
     return {"tau": tau_of(size), "frequency": (angle if is_signed else abs(angle)) / (2 * pi)}
 
 
-def pad(time: np.ndarray, value: np.ndarray, error: Any = None, second: Any = None) -> Padded:
+def pad(time: np.ndarray, value: np.ndarray, error: Any = None, second: Any = None) -> Batch:
     """One curve in a length bucket, so that a loop over curves compiles only a few times."""
     given = [time, value, 0 if error is None else error] + [second] * (second is not None)
     columns = np.zeros((len(given), capacity_for(len(time))))
     for column, part in zip(columns, given, strict=True):
         column[: len(time)] = part
-    return Padded(columns[0], columns[1], columns[2], len(time), *columns[3:])
+    return Batch(columns[0], columns[1], columns[2], len(time), *columns[3:])
 
 
 def level_and_scale(name: str, y: np.ndarray, centre: bool, scale: bool) -> tuple[Any, float]:

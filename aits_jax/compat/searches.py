@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from aits_jax.compat.published import Problem, unpacked
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Batch
 from aits_jax.compute.brent import minimise
 from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.kernels import Kernel
@@ -50,12 +50,12 @@ def brent_kernel(
 def global_search(
     model: type[Model],
     held: dict[str, float],
-    data: Padded,
+    data: Batch,
     limits: dict[str, tuple[float, float]] | None = None,
     largest_phi: float | None = None,
 ) -> dict[str, np.ndarray]:
     """The best `phi` and other free parameters for each column of values, within the limits."""
-    time, lanes = data.time[: data.counts], data.mag.size // len(data.time)
+    time, lanes = data.time[: data.counts], data.value.size // len(data.time)
     gaps = time[1:] - time[:-1]
     if not gaps.any():
         raise InputError("the times must not all be equal")

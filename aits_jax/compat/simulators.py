@@ -12,7 +12,7 @@ from aits_jax.compat import arguments, generators
 from aits_jax.compat.published import alternation, spiral_of, tau_of
 from aits_jax.compat.results import RList
 from aits_jax.compat.stream import EXPONENTIAL, GAMMA, STREAM, STUDENT, Law
-from aits_jax.compute.batching import Padded, capacity_for
+from aits_jax.compute.batching import Batch, capacity_for
 from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.kernels import Kernel
 from aits_jax.errors import InputError, choose
@@ -79,14 +79,14 @@ def IAR_sample(phi: Any, n: Any = 100, sT: Any = None) -> RList:
     phi, signs = _signed_phi(phi, time, "[]")
     tau, order = tau_of(abs(phi)), time.argsort(kind="stable")
     columns = time[order], (signs * STREAM.normal(len(time)))[order], np.zeros(len(time))
-    data = Padded._make((*map(to_bucket, columns), len(time), None))
+    data = Batch._make((*map(to_bucket, columns), len(time), None))
     series = np.empty(len(time))
     series[order] = call_on_cpu(symmetric_root, tau, data)[: len(time)]
     return RList("IAR.sample", {"series": signs * series, "times": every})
 
 
 @Kernel
-def symmetric_root(tau: Array, data: Padded) -> Array:
+def symmetric_root(tau: Array, data: Batch) -> Array:
     """The covariance's symmetric square root times the values, in linear time.
 
     C^(1/2) is 2 / pi times the integral over s of C (C + s^2)^-1, which is the smoother's mean

@@ -12,6 +12,7 @@ import numpy as np
 from jax import lax
 
 from aits_jax.compute.devices import Machine
+from aits_jax.compute.linear import namespace_of
 from aits_jax.data.points import Points
 
 CPU_LANES = 32  # narrower loops are not vectorised; in wider ones more wait for the slowest
@@ -21,14 +22,20 @@ GPU_LANES = 2**14
 MANY_CURVES = 8  # fewer go one at a time
 
 
-class Padded(NamedTuple):
+class Batch(NamedTuple):
     """Curves side by side, [capacity, lanes]. Rows from `counts` on hold nothing of meaning."""
 
     time: Any
-    mag: Any
-    magerr: Any
+    value: Any
+    error: Any
     counts: Any
-    second: Any = None  # as in Points
+    band: Any = None  # each point's index, if a lane is an object with several bands
+
+    @property
+    def mask(self) -> Any:
+        """True where a row holds a point."""
+        index = namespace_of(self.time).arange(len(self.time))
+        return index.reshape(-1, *[1] * np.ndim(self.counts)) < self.counts
 
 
 class Chunk(NamedTuple):
@@ -84,18 +91,18 @@ def plan_chunks(
         start += size
 
 
-def packer_for(machine: Machine) -> Callable[[Points, Chunk], Padded]:
+def packer_for(machine: Machine) -> Callable[[Points, Chunk], Batch]:
     """What turns a chunk into a kernel's arrays, which have the groups on an extra leading axis."""
     return Packer().pack if machine.is_cpu else _upload
 
 
-def _upload(points: Points, chunk: Chunk) -> Padded:
+def _upload(points: Points, chunk: Chunk) -> Batch:
     """The host only copies whole rows; a GPU transposes and pads them in a fraction of the time."""
     curves = np.resize(chunk.curves, chunk.lanes)
     starts, counts, step = points.offsets[curves], points.counts[curves], chunk.capacity // 8
     length = min(-(-counts.max() // step) * step, len(points.time))
     columns = [_upright(_runs(flat, starts, length), chunk.capacity) for flat in _flats(points)]
-    return Padded(columns[0], columns[1], columns[2], counts[None], *columns[3:])
+    return Batch(columns[0], columns[1], columns[2], counts[None], *columns[3:])
 
 
 @partial(jax.jit, static_argnums=1)
@@ -105,7 +112,7 @@ def _upright(runs: jax.Array, capacity: int) -> jax.Array:
 
 def _flats(points: Points) -> list[np.ndarray]:
     flats = [points.time, points.mag, points.magerr]
-    return flats if points.second is None else [*flats, points.second]
+    return flats if points.band is None else [*flats, points.band]
 
 
 class Packer(threading.local):
@@ -113,7 +120,7 @@ class Packer(threading.local):
 
     buffer = np.empty(0)
 
-    def pack(self, points: Points, chunk: Chunk) -> Padded:
+    def pack(self, points: Points, chunk: Chunk) -> Batch:
         """The arrays are valid until this thread's next call."""
         flats = _flats(points)
         shape = (len(flats), chunk.groups, chunk.capacity, chunk.lanes)
@@ -129,7 +136,7 @@ class Packer(threading.local):
             for flat, column in zip(flats, columns, strict=True):
                 runs = _runs(flat, points.offsets[curves], counts[group].max())
                 column[group, : runs.shape[1]] = runs.T
-        return Padded(columns[0], columns[1], columns[2], counts, *columns[3:])
+        return Batch(columns[0], columns[1], columns[2], counts, *columns[3:])
 
 
 def _runs(flat: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
@@ -142,13 +149,13 @@ def _runs(flat: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
     return runs
 
 
-def side_by_side(points: Points) -> Padded:
+def side_by_side(points: Points) -> Batch:
     """All the curves as one group."""
     chunk = Chunk(np.arange(len(points)), 1, points.counts.max(), len(points))
     return jax.tree.map(lambda column: column[0], Packer().pack(points, chunk))
 
 
-def map_groups(function: Callable[[Padded], jax.Array], packed: Padded, fields: int) -> jax.Array:
+def map_groups(function: Callable[[Batch], jax.Array], packed: Batch, fields: int) -> jax.Array:
     """`function`, giving [fields, lanes], on each group that holds curves: [fields, all lanes]."""
     groups, lanes = packed.counts.shape
 

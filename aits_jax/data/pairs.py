@@ -51,7 +51,7 @@ class BandPair:
             offsets=np.array([0, len(place)]),
             n_dropped=np.array([self.n_dropped]),
             status=np.array([OK], dtype=object),
-            second=place >= len(first),
+            band=place >= len(first),
         )
         self.interleaved = LightCurve.from_points(
             _paired(points, tolerance), self.id, self.band, first.photometry
@@ -69,9 +69,9 @@ class BandPair:
     def from_interleaved(cls, whole: LightCurve) -> "BandPair":
         """One object of `pair_survey`, at its paired times. Dropped rows count as the first's."""
         points, curves = whole.points, []
-        assert points.second is not None
+        assert points.band is not None
         for band, name in enumerate(str(whole.band).split("+", 1)):
-            own = replace(points.keep(points.second == band), second=None)
+            own = replace(points.keep(points.band == band), band=None)
             own = replace(own, n_dropped=points.n_dropped * (1 - band))
             curves.append(LightCurve.from_points(own, whole.id, name, whole.photometry))
         return cls(curves[0], curves[1], tolerance=0)
@@ -160,7 +160,7 @@ def pair_survey(
         offsets=offsets_of(per_object(points.counts)),
         n_dropped=per_object(points.n_dropped),
         status=status,
-        second=taken.per_point(band[curves] == 1),
+        band=taken.per_point(band[curves] == 1),
     )
     merged = _paired(merged, tolerance)
     return survey.with_curves(merged, firsts, "+".join(names)), merged.rows
@@ -200,8 +200,8 @@ def two_bands(counts: Mapping[str, int], bands: Any) -> list[str]:
 
 def _separations(points: Points) -> np.ndarray:
     """Each point's time since the one before, if that is of the other band; else infinity."""
-    assert points.second is not None
-    switched = points.follows() & (points.second != np.roll(points.second, 1))
+    assert points.band is not None
+    switched = points.follows() & (points.band != np.roll(points.band, 1))
     return np.where(switched, np.diff(points.time, prepend=0.0), np.inf)
 
 
@@ -219,7 +219,7 @@ def _paired(points: Points, tolerance: Any) -> Points:
     later = np.flatnonzero(paired)
     time, order = ordered.time.copy(), np.arange(len(apart))
     time[later] = time[later - 1] = (time[later] + time[later - 1]) / 2
-    assert ordered.second is not None
-    backwards = later[ordered.second[later - 1]]
+    assert ordered.band is not None
+    backwards = later[ordered.band[later - 1]]
     order[backwards], order[backwards - 1] = backwards - 1, backwards
     return replace(ordered, time=time).at(order, ordered.offsets)

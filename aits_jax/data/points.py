@@ -14,8 +14,8 @@ class Points:
     """Curve `i` is `offsets[i]:offsets[i + 1]` of the flat arrays, finite and sorted by time.
 
     `magerr` is zero throughout a curve without errors. `rows` holds each point's row in the input.
-    `n_dropped` and `status` have one entry per curve. Curves that interleave two bands have
-    `second`, which marks the second band's points.
+    `n_dropped` and `status` have one entry per curve. Curves that interleave bands have
+    `band`, the index of each point's band.
     """
 
     time: np.ndarray
@@ -25,7 +25,7 @@ class Points:
     offsets: np.ndarray
     n_dropped: np.ndarray
     status: np.ndarray
-    second: np.ndarray | None = None
+    band: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.status)
@@ -56,7 +56,7 @@ class Points:
 
     @property
     def has_errors(self) -> np.ndarray:
-        if self.second is not None:  # one band may have errors and the other none
+        if self.band is not None:  # one band may have errors and the other none
             return self.per_curve(np.maximum, self.magerr) > 0
         present = self.counts > 0
         present[present] = self.magerr[self.offsets[:-1][present]] > 0
@@ -147,7 +147,7 @@ class Points:
 
     def at(self, index: np.ndarray, offsets: np.ndarray) -> "Points":
         """The points at `index`, divided into curves by `offsets`."""
-        names = ["time", "mag", "magerr", "rows"] + ["second"] * (self.second is not None)
+        names = ["time", "mag", "magerr", "rows"] + ["band"] * (self.band is not None)
         flat = {name: getattr(self, name)[index] for name in names}
         return replace(self, offsets=offsets, **flat)
 

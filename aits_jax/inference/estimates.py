@@ -65,8 +65,8 @@ def estimates(
 
     terms = points.counts - plan.model.conditioned_points
     loglik = solution.loglik - terms * np.log(spread)
-    if points.second is not None:
-        n_second = points.per_curve(np.add, points.second.astype(np.int64))
+    if points.band is not None:
+        n_second = points.per_curve(np.add, points.band.astype(np.int64))
         loglik -= n_second * np.log(solution.spread[1] / spread)
     n_parameters = searched.sum(0) + plan.fit_mean
     return columns | {

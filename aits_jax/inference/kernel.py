@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.batching import Padded, map_groups
+from aits_jax.compute.batching import Batch, map_groups
 from aits_jax.compute.kernels import Kernel
 from aits_jax.compute.newton import Box, Optimum, maximise
 from aits_jax.inference.space import (
@@ -71,16 +71,16 @@ class Solution(NamedTuple):
 
 
 @partial(Kernel, quick_compilation=True)
-def fit_chunk(packed: Padded, constraints: Constraints, *, plan: Plan) -> Array:
-    def fit_group(padded: Padded) -> Array:
-        return _fit_group(padded, constraints, plan).stacked()
+def fit_chunk(packed: Batch, constraints: Constraints, *, plan: Plan) -> Array:
+    def fit_group(batch: Batch) -> Array:
+        return _fit_group(batch, constraints, plan).stacked()
 
     return map_groups(fit_group, packed, Solution.n_rows(plan))
 
 
-def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution:
-    rows, scales = standardise(rows_of(padded), plan.model)
-    series = Series(rows, padded.counts.max(), plan.stride)
+def _fit_group(batch: Batch, constraints: Constraints, plan: Plan) -> Solution:
+    rows, scales = standardise(rows_of(batch), plan.model)
+    series = Series(rows, batch.counts.max(), plan.stride)
     space = Space(plan, scales, constraints)
     box = space.box()
 
@@ -98,7 +98,7 @@ def _fit_group(padded: Padded, constraints: Constraints, plan: Plan) -> Solution
             return score(x)[:2]
         # Zero is a model of its own, and any other value must earn its place.
         is_used = box.uses_optional(x[:, 0])
-        is_affordable = padded.counts >= plan.fewest_points + len(plan.optional)
+        is_affordable = batch.counts >= plan.fewest_points + len(plan.optional)
         price = jnp.where(is_affordable, SIGNIFICANT_GAIN[len(plan.optional)], 1e3)
         value, shift, _ = score(jnp.where(plan.is_optional[:, None, None] & ~is_used, 0, x))
         return value - is_used * price, shift

@@ -58,10 +58,10 @@ class Task(NamedTuple):
     def curve_at(self, index: int) -> LightCurve | BandPair:
         """One row's data as the model reads it."""
         whole = self.survey.with_points(self.points)[index]
-        return whole if self.points.second is None else BandPair.from_interleaved(whole)
+        return whole if self.points.band is None else BandPair.from_interleaved(whole)
 
     def about_the_data(self) -> dict[str, np.ndarray]:
-        return {} if self.points.second is None else {"n_paired": count_pairs(self.points)}
+        return {} if self.points.band is None else {"n_paired": count_pairs(self.points)}
 
 
 def make_task(

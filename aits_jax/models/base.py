@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from aits_jax.compute.batching import Padded, side_by_side
+from aits_jax.compute.batching import Batch, side_by_side
 from aits_jax.compute.elementary import special
 from aits_jax.data.arrays import as_days, as_probability, unit_of
 from aits_jax.data.curve import LightCurve, require_curve
@@ -161,8 +161,8 @@ class Model(ABC):
             if np.shape(trend) != (len(curve),):
                 raise InputError(f"trend has shape {np.shape(trend)}; expected {(len(curve),)}")
             points = replace(points, mag=points.mag - curve.in_time_order(trend))
-        padded = _whole(points) if is_traced((self, points.time, points.mag)) else bucketed(points)
-        return in_float64(_log_likelihood, self, padded)[()]
+        batch = _whole(points) if is_traced((self, points.time, points.mag)) else bucketed(points)
+        return in_float64(_log_likelihood, self, batch)[()]
 
     def _survey_likelihood(self, survey: Survey, trend: Any) -> Any:
         if trend is not None:
@@ -171,9 +171,9 @@ class Model(ABC):
         points = self.usable(survey.points)
         if not len(points.time):
             return np.full(len(points), np.nan)
-        padded = side_by_side(points)
-        padded = padded._replace(counts=np.where(points.status == OK, padded.counts, 0))
-        return in_float64(_log_likelihood, self, padded)
+        batch = side_by_side(points)
+        batch = batch._replace(counts=np.where(points.status == OK, batch.counts, 0))
+        return in_float64(_log_likelihood, self, batch)
 
     def _require_one_per_curve(self, n_curves: int) -> None:
         for name, value in self.parameters.items():
@@ -271,11 +271,11 @@ def to_bucket(values: Any) -> Any:
     return xp.concatenate([values, np.zeros(size - len(values), values.dtype)])
 
 
-def _whole(points: Points) -> Padded:
-    return Padded(points.time, points.mag, points.magerr, len(points.time), points.second)
+def _whole(points: Points) -> Batch:
+    return Batch(points.time, points.mag, points.magerr, len(points.time), points.band)
 
 
-def bucketed(points: Points) -> Padded:
+def bucketed(points: Points) -> Batch:
     """The flat arrays as one padded curve."""
     return jax.tree.map(lambda x: to_bucket(x) if np.ndim(x) else x, _whole(points))
 
@@ -285,27 +285,27 @@ def _errorless(data: LightCurve | Survey) -> Points:
 
 
 @jax.jit
-def _log_likelihood(model: Model, padded: Padded) -> Array:
-    return jnp.where(padded.counts > 0, model.score(Series(rows_of(padded))).value, jnp.nan)
+def _log_likelihood(model: Model, batch: Batch) -> Array:
+    return jnp.where(batch.counts > 0, model.score(Series(rows_of(batch))).value, jnp.nan)
 
 
 @jax.jit
-def _one_step(model: Model, padded: Padded) -> tuple[Array, Array]:
-    return model.one_step(rows_of(padded))
+def _one_step(model: Model, batch: Batch) -> tuple[Array, Array]:
+    return model.one_step(rows_of(batch))
 
 
 @jax.jit
-def _ahead(model: Model, padded: Padded, horizon: Array) -> tuple[Array, Array]:
-    return model.ahead(rows_of(padded), horizon)
+def _ahead(model: Model, batch: Batch, horizon: Array) -> tuple[Array, Array]:
+    return model.ahead(rows_of(batch), horizon)
 
 
 @jax.jit
-def _draw(model: Model, seed: Array, padded: Padded, offsets: Array) -> Array:
+def _draw(model: Model, seed: Array, batch: Batch, offsets: Array) -> Array:
     is_number = seed.ndim == 0 and jnp.issubdtype(seed.dtype, np.integer)
     key = jax.random.key(seed) if is_number else seed
-    index = jnp.arange(len(padded.time))
+    index = jnp.arange(len(batch.time))
     curve = jnp.minimum(jnp.searchsorted(offsets, index, side="right"), len(offsets) - 1) - 1
     first = index == offsets[curve]
     per_point = jax.tree.map(lambda x: jnp.broadcast_to(x, len(offsets) - 1)[curve], model)
-    rows = rows_of(padded)
+    rows = rows_of(batch)
     return per_point.draw(key, rows._replace(gap=jnp.where(first, 0, rows.gap)), first)

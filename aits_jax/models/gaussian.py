@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Batch
 from aits_jax.compute.elementary import cos_sin, decay, logarithm, split_exponent
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import Points
@@ -147,7 +147,7 @@ class GaussianModel(Model):
         """Mean and variance at each time, which joins the curve as an unobserved row."""
         order = np.argsort(np.concatenate([known.time, time]), kind="stable")
         blank = np.zeros(len(time))
-        added = {"time": time, "mag": blank, "magerr": blank, "second": second}
+        added = {"time": time, "mag": blank, "magerr": blank, "band": second}
         columns: dict[str, Any] = {
             name: np.concatenate([getattr(known, name), column])[order]
             for name, column in added.items()
@@ -165,8 +165,8 @@ def _root(variance: Array) -> Array:
 
 
 @jax.jit
-def _smoothed(model: GaussianModel, padded: Padded, observed: Array) -> tuple[Array, Array]:
-    return model.smoothed(rows_of(padded)._replace(observed=observed))
+def _smoothed(model: GaussianModel, batch: Batch, observed: Array) -> tuple[Array, Array]:
+    return model.smoothed(rows_of(batch)._replace(observed=observed))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Batch
 from aits_jax.compute.kernels import sweep
 
 Carry = TypeVar("Carry")
@@ -58,15 +58,15 @@ class Series(NamedTuple):
         return self._replace(rows=self.rows._replace(gap=gap, value=value, variance=variance))
 
 
-def rows_of(padded: Padded) -> Rows:
+def rows_of(batch: Batch) -> Rows:
     """Gaps from float64 dates, with harmless zeros in the padding."""
-    time = padded.time
-    index = jnp.arange(len(time)).reshape(-1, *[1] * np.ndim(padded.counts))
-    observed = index < padded.counts
-    columns = jnp.diff(time, axis=0, prepend=time[:1]), padded.mag, padded.magerr**2
+    time = batch.time
+    index = jnp.arange(len(time)).reshape(-1, *[1] * np.ndim(batch.counts))
+    observed = index < batch.counts
+    columns = jnp.diff(time, axis=0, prepend=time[:1]), batch.value, batch.error**2
     gap, value, variance = (jnp.where(observed, column, 0) for column in columns)
-    if padded.second is None:
+    if batch.band is None:
         return Rows(gap, value, variance, observed)
-    second = observed & (padded.second > 0)
+    second = observed & (batch.band > 0)
     before = jnp.concatenate([jnp.zeros_like(second[:1]), second[:-1]])
     return Rows(gap, value, variance, observed, second, second != before)

@@ -52,7 +52,7 @@ def in_float64(function: Callable[..., Any], *arguments: Any) -> Any:
     return result
 
 
-_ARRAYS = ("time", "mag", "magerr", "rows", "offsets", "n_dropped", "second")
+_ARRAYS = ("time", "mag", "magerr", "rows", "offsets", "n_dropped", "band")
 
 
 def _flatten(curve: LightCurve) -> tuple[list[Any], tuple[Any, Any]]:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from aits_jax.compute.batching import Padded
+from aits_jax.compute.batching import Batch
 from aits_jax.compute.devices import Machine
 from aits_jax.compute.elementary import decay
 from aits_jax.data.survey import Survey
@@ -108,5 +108,5 @@ def red_parts(
 
 @object_kernel
 def smooth_noise(curve: Columns, noise: Noise) -> Array:
-    rows = rows_of(Padded(curve.time, curve.value, curve.error, curve.count))
+    rows = rows_of(Batch(curve.time, curve.value, curve.error, curve.count))
     return noise.model().smoothed(rows)[0]
