@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from math import log, pi
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -21,6 +21,14 @@ from aits_jax.models.kalman import Belief, Innovation, Transition, Vector
 from aits_jax.models.prediction import Prediction
 from aits_jax.models.series import Rows, Series, rows_of
 from aits_jax.models.tracing import in_float64
+
+
+class Whitened(NamedTuple):
+    """L^-1 columns and ln det C, for the rows' covariance C = L L'; and the belief after them."""
+
+    columns: Array
+    log_determinant: Array
+    belief: Belief
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +101,34 @@ class GaussianModel(Model):
             return Score(value, zero, zero)
         cross, precision = sums
         return Score(value + cross**2 / (2 * precision), cross / precision, 1 / precision)
+
+    def first_belief(self, shape: tuple[int, ...]) -> Belief:
+        """What `whiten` believes before any row, about columns of shape [*lanes, column]."""
+        belief = self._per_column()._initial(1, jnp.zeros((*shape[:-1], 1)))
+        return belief._replace(means=((jnp.zeros(shape),) * len(belief.covariance),))
+
+    def whiten(self, columns: Array, rows: Rows, belief: Belief | None = None) -> Whitened:
+        """Turn this model's noise white in `columns` [*lanes, column, point], in one pass.
+
+        Parameters broadcast over the lanes, and each array of `rows` is [point] or [point, *lanes].
+        The mean and `rows.value` are not used. Unobserved points become zero. To go on with the
+        next block of points, pass the result's belief.
+        """
+        model = self._per_column()
+        rows = jax.tree.map(lambda x: x.reshape(*x.shape, *[1] * (columns.ndim - x.ndim)), rows)
+
+        def step(belief: Belief, row: Any) -> tuple[Belief, Innovation]:
+            transition, values, white, observed = row
+            return kalman.correct(kalman.predict(belief, transition), (values,), white, observed)
+
+        white = rows.variance + model._mean_and_jitter(rows)[1] ** 2
+        steps = model._move(rows), jnp.moveaxis(columns, -1, 0), white, rows.observed
+        belief, innovations = lax.scan(step, belief or self.first_belief(columns.shape[:-1]), steps)
+        whitened = jnp.moveaxis(innovations.errors[0] * jnp.sqrt(innovations.weight), 0, -1)
+        return Whitened(whitened, logarithm(innovations.variance).sum((0, -1)), belief)
+
+    def _per_column(self) -> Self:
+        return jax.tree.map(lambda x: jnp.asarray(x)[..., None], self)
 
     def filter(self, rows: Rows) -> tuple[Belief, tuple[Belief, Innovation, Transition]]:
         """The final belief about one curve, and the record of every step."""

@@ -13,7 +13,7 @@ from jax import Array, lax
 
 from aits_jax.compute.elementary import logarithm
 from aits_jax.compute.linear import back_substituted, diagonal, eliminated
-from aits_jax.models import kalman
+from aits_jax.models.series import Rows
 from aits_jax.search.design import ORDER, design, gram, object_kernel, over_blocks
 from aits_jax.search.noise import Noise
 from aits_jax.search.pooling import Columns
@@ -87,27 +87,19 @@ def _whitened_products(
     curve: Columns, frequency: Array, noise: Noise, offsets: int
 ) -> tuple[Array, Array]:
     """[design, values]' C^-1 [design, values] with lanes last, and the log determinant of C."""
-    model, lanes = Noise(*(part[:, None] for part in noise)).model(), len(frequency)
+    model, lanes = noise.model(), len(frequency)
     size = offsets + len(ORDER) + 2
-
-    def step(belief: kalman.Belief, row: Any) -> tuple[kalman.Belief, kalman.Innovation]:
-        transition, values, white, observed = row
-        return kalman.correct(kalman.predict(belief, transition), (values,), white, observed)
 
     def add(carry: Any, block: Columns) -> Any:
         belief, latest, products, log_variance = carry
         columns = design(block, -curve.time[0], frequency, offsets)
         values = jnp.concatenate([columns, jnp.tile(block.value, (lanes, 1, 1))], 1)
-        gap = jnp.maximum(jnp.diff(block.time, prepend=latest), 0)[:, None, None]
-        white = block.error[:, None, None] ** 2 + model.jitter**2
-        rows = model.transition(gap), values.transpose(2, 0, 1), white, block.count
-        belief, innovations = lax.scan(step, belief, rows)
-        whitened = (innovations.errors[0] * jnp.sqrt(innovations.weight)).transpose(1, 2, 0)
-        log_variance += logarithm(innovations.variance).sum((0, 2))
-        return belief, block.time[-1], products + gram(whitened), log_variance
+        gap = jnp.maximum(jnp.diff(block.time, prepend=latest), 0)
+        rows = Rows(gap, None, block.error**2, block.count)
+        whitened, added, belief = model.whiten(values, rows, belief)
+        return belief, block.time[-1], products + gram(whitened), log_variance + added
 
-    belief = kalman.initial_belief(model.variances(), None, 1, jnp.zeros((lanes, 1)))
-    belief = belief._replace(means=((jnp.zeros((lanes, size)),) * 2,))
+    belief = model.first_belief((lanes, size))
     start = belief, curve.time[0], jnp.zeros((lanes, size, size)), jnp.zeros(lanes)
     *_, products, log_variance = over_blocks(add, start, curve)
     return products.transpose(1, 2, 0), log_variance
