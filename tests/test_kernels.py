@@ -14,7 +14,7 @@ from aits_jax.compute import batching, cache
 from aits_jax.compute.devices import Machine, find_machine
 from aits_jax.compute.kernels import Kernel
 from aits_jax.inference import fitting, kernel, task
-from aits_jax.search import design, evidence, folds, noise, period
+from aits_jax.search import evidence, folds, noise, period
 from aits_jax.spectra import ckp_sums, gls, mhaov, periodograms, sums
 from tests.oracles import random_curve
 from tests.test_spectra import star
@@ -23,14 +23,14 @@ from tests.test_spectra import star
 @pytest.fixture
 def calls(monkeypatch):
     """For each kernel, one call of each distinct shape: that is, of each compilation."""
-    seen, call = defaultdict(dict), Kernel.__call__
+    seen, call = defaultdict(dict), Kernel.launch
 
     def recording(self, *arrays, **static):
         shapes = tuple(map(jax.typeof, jax.tree.leaves(arrays)))
         seen[self][shapes, tuple(static.items())] = arrays, static
         return call(self, *arrays, **static)
 
-    monkeypatch.setattr(Kernel, "__call__", recording)
+    monkeypatch.setattr(Kernel, "launch", recording)
     return seen
 
 
@@ -40,7 +40,6 @@ def as_on_a_gpu(monkeypatch):
     machine = Machine(find_machine("cpu").device, is_cpu=False, chunk_bytes=2**25, workers=2)
 
     def switch():
-        monkeypatch.setattr(design, "GPU_POINTS", 2**12)
         monkeypatch.setattr(batching, "GPU_LANES", 32)
         for module in (task, periodograms, period):
             monkeypatch.setattr(module, "find_machine", lambda device: machine)
@@ -117,13 +116,13 @@ def test_searches_that_a_gpu_cuts_short_are_finished_later(monkeypatch, as_on_a_
     survey, counts = mixed_survey(200, 60), []
     expected = aits.fit(survey)
     as_on_a_gpu()
-    plan_chunks = fitting.plan_chunks
+    plan_chunks = batching.plan_chunks
 
     def counting(lengths, curves, *rest, **options):
         counts.append(len(curves))
         return plan_chunks(lengths, curves, *rest, **options)
 
-    monkeypatch.setattr(fitting, "plan_chunks", counting)
+    monkeypatch.setattr(batching, "plan_chunks", counting)
     found = aits.fit(survey)
     assert 0 < counts[1] <= 200 * 2 * fitting.STRAGGLERS
     assert found.status.equals(expected.status)

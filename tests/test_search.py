@@ -7,7 +7,7 @@ from scipy import linalg, special
 import aits_jax as aits
 from aits_jax.compute.devices import find_machine
 from aits_jax.search import evidence, peaks
-from aits_jax.search.design import ORDER, each_object
+from aits_jax.search.design import ORDER, map_pooled
 from aits_jax.search.noise import Noise
 from aits_jax.search.pooling import Pooled
 from aits_jax.search.spurious import spurious_cause
@@ -152,11 +152,8 @@ def test_evidence_matches_dense_algebra(smooth):
         Noise(9.0, 0.5, 0.0, 0.3, smooth),
         1 / 2.1,
     )
-    call = (
-        (curve.columns(curve.error), np.full(4, frequency), Noise(*np.tile(noise, (4, 1)).T)),
-        {"offsets": 1},
-    )
-    found = each_object(evidence.weigh, [call], find_machine())[0]
+    lanes = np.full((1, 4), frequency), Noise(*np.tile(noise, (4, 1)).T[:, None])
+    found = map_pooled(evidence.weigh, [curve], find_machine(), *lanes)[0]
 
     time, size = curve.time, len(curve.time)
     lag = abs(time[:, None] - time) / 9

@@ -34,16 +34,16 @@ class Call(NamedTuple):
 
 @contextmanager
 def recorded_calls() -> Iterator[list[Call]]:
-    """Every kernel call, from handing over its arguments until its results are on the host."""
-    calls, original = [], Kernel.__call__
+    """Every kernel call, from handing over its arguments until its results are ready."""
+    calls, original = [], Kernel.launch
 
     def recording(kernel: Kernel, *arrays: Any, **static: Any) -> Any:
         start = perf_counter()
-        result = original(kernel, *arrays, **static)
+        result = jax.block_until_ready(original(kernel, *arrays, **static))
         calls.append(Call(kernel.name, start, perf_counter()))
         return result
 
-    with mock.patch.object(Kernel, "__call__", recording):
+    with mock.patch.object(Kernel, "launch", recording):
         yield calls
 
 

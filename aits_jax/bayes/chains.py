@@ -53,7 +53,7 @@ class Chains(NamedTuple):
 
 @partial(Kernel, quick_compilation=True, extra=LIGHT_OPTIMISATION)
 def sample_chunk(
-    packed: Batch,
+    batch: Batch,
     constraints: Constraints,
     priors: dict[str, Prior],
     seeds: Array,
@@ -61,7 +61,6 @@ def sample_chunk(
     plan: Plan,
     lengths: Lengths,
 ) -> Chains:
-    batch = jax.tree.map(lambda column: column[0], packed)
     target, facts = _target(batch, constraints, priors, plan)
     keys = jax.vmap(lambda seed: jax.random.split(key_of(seed)), out_axes=1)(seeds)
     mixture, proposal = approximate(target, keys[0])

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from aits_jax.bayes.posterior import Posterior
 from aits_jax.bayes.prior_checks import checked_priors
 from aits_jax.bayes.priors import Prior, describe, describe_default
 from aits_jax.bayes.storage import require_arviz
-from aits_jax.compute.batching import HEAVY_CPU_LANES, Chunk, packer_for, plan_chunks
+from aits_jax.compute.batching import HEAVY_CPU_LANES, Batch, Layout, stream_curves
 from aits_jax.compute.devices import DeviceLike, Progress, host, run_jobs
 from aits_jax.data.arrays import as_count
 from aits_jax.data.points import OK
@@ -121,7 +122,7 @@ def _sample(
     task: Task, priors: dict[str, Prior], seed: int, lengths: Lengths
 ) -> Iterator[tuple[np.ndarray, Chains, dict[str, np.ndarray], dict[str, np.ndarray]]]:
     """For each chunk: its curves, their chains, every named quantity's draws, and the summaries."""
-    pack, points = packer_for(task.machine), task.points
+    points, machine, usable = task.points, task.machine, np.flatnonzero(task.status == OK)
 
     def seed_of(curve: int) -> int:
         # From the data, so that neighbours' draws are independent and a curve's place is no matter.
@@ -130,10 +131,9 @@ def _sample(
         )
         return int.from_bytes(digest.digest())
 
-    def sample(chunk: Chunk) -> tuple[np.ndarray, Chains]:
-        seeds = np.resize([seed_of(curve) for curve in chunk.curves], chunk.lanes)
-        given = pack(points, chunk), task.constraints, priors, seeds
-        return chunk.curves, sample_chunk(*given, plan=task.plan, lengths=lengths)
+    def sample(batch: Batch, curves: np.ndarray) -> Chains:
+        given = batch, task.constraints, priors, np.array([seed_of(curve) for curve in curves])
+        return sample_chunk(*given, plan=task.plan, lengths=lengths)
 
     def summarised(curves: np.ndarray, found: Chains, start: int = 0) -> Any:
         lanes = slice(start, min(start + HEAVY_CPU_LANES, len(curves)))
@@ -144,14 +144,13 @@ def _sample(
     size = len(task.plan.free)
     bytes_per_curve = 16 * (size + 8) * lengths.chains * (lengths.warmup + lengths.draws)
     bytes_per_curve += 10**5 * size**2  # for fitting the mixture
-    curves = np.flatnonzero(task.status == OK)
-    chunks = plan_chunks(
-        points.counts, curves, task.machine, task.plan.bytes_per_point, bytes_per_curve
-    )
-    if task.machine.is_cpu:
-        return run_jobs(lambda chunk: summarised(*sample(chunk)), chunks, task.machine, ahead=2)
+    is_wide = machine.always_wide or len(usable) >= HEAVY_CPU_LANES
+    layout = Layout(task.plan.bytes_per_point, bytes_per_curve, HEAVY_CPU_LANES if is_wide else 1)
+    stream = partial(stream_curves, sample, points, which=usable, layout=layout)
+    if machine.is_cpu:
+        return (found for _, found in stream(machine, np.arange(len(points)), finish=summarised))
     # A GPU samples faster than one core summarises, so every core takes a part of each chunk.
-    sampled = run_jobs(sample, chunks, task.machine._replace(workers=2), ahead=1)
+    sampled = stream(machine._replace(workers=2), np.arange(len(points)))
     parts = (
         (*each, start) for each in sampled for start in range(0, len(each[0]), HEAVY_CPU_LANES)
     )

@@ -53,9 +53,13 @@ class Kernel:
             )
         )
 
+    def launch(self, *arrays: Any, **static: Any) -> Any:
+        """The results on the device, to be handed to the next kernel. It does not wait for them."""
+        return call_kept(self.jitted(**static), arrays, static)
+
     def __call__(self, *arrays: Any, **static: Any) -> Any:
         """The results as NumPy arrays, which keep float64 outside the float64 context."""
-        result = call_kept(self.jitted(**static), arrays, static)
+        result = self.launch(*arrays, **static)
         return jax.device_get(result) if isinstance(result, tuple) else np.asarray(result)
 
 

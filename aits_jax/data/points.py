@@ -1,5 +1,6 @@
 """Checked points of many curves, end to end: the only form of data that kernels receive."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,6 +27,14 @@ class Points:
     n_dropped: np.ndarray
     status: np.ndarray
     band: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, curves: Sequence[Sequence[np.ndarray]]) -> "Points":
+        """From each curve's sorted, finite times, values, errors and perhaps bands."""
+        time, mag, magerr, *band = (np.concatenate(each) for each in zip(*curves, strict=True))
+        offsets, size = offsets_of(np.array([len(curve[0]) for curve in curves])), len(curves)
+        rows, status = np.arange(len(time)), np.full(size, OK, object)
+        return cls(time, mag, magerr, rows, offsets, np.zeros(size, int), status, *band)
 
     def __len__(self) -> int:
         return len(self.status)

@@ -16,7 +16,7 @@ from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.declaration import UNKNOWN, all_systems
 from aits_jax.data.kept import Keep, of_each_curve, with_columns
 from aits_jax.data.labels import as_labels, label_column, listing, number_labels, to_pandas, whole
-from aits_jax.data.points import OK, Points, flag, offsets_of
+from aits_jax.data.points import Points, flag, offsets_of
 from aits_jax.data.raw import band_column, curve_numbers, raw_rows
 from aits_jax.errors import InputError
 
@@ -115,12 +115,7 @@ class Survey:
     @classmethod
     def of_checked(cls, curves: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> "Survey":
         """Numbered curves from sorted, finite times, values and errors, all of which are kept."""
-        time, mag, magerr = (np.concatenate(column) for column in zip(*curves, strict=True))
-        offsets, size = offsets_of(np.array([len(curve[0]) for curve in curves])), len(curves)
-        status = np.full(size, OK, object)
-        points = Points(
-            time, mag, magerr, np.arange(len(time)), offsets, np.zeros(size, int), status
-        )
+        points, size = Points.of(curves), len(curves)
         bands = pa.repeat(pa.scalar("", pa.large_string()), size)
         return cls._of(points, pa.array(np.arange(size)), bands, Photometry(None, False))
 

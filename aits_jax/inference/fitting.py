@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from aits_jax.compute.batching import Chunk, packer_for, plan_chunks
-from aits_jax.compute.devices import DeviceLike, Progress, run_jobs
+from aits_jax.compute.batching import CPU_LANES, MANY_CURVES, Batch, Layout, stream_curves
+from aits_jax.compute.devices import DeviceLike, Progress
 from aits_jax.data.points import OK, flag
 from aits_jax.inference.estimates import estimates
 from aits_jax.inference.kernel import UNFINISHED, Solution, fit_chunk
@@ -64,35 +64,31 @@ def fit(
 
 def _solve(task: Task, progress: Progress) -> Solution:
     """The kernel's results for every curve; NaN for those that cannot be fitted."""
-    pack, plan, machine = packer_for(task.machine), task.plan, task.machine
-    rows = np.full((Solution.n_rows(plan), len(task.points)), np.nan)
+    points, plan, machine = task.points, task.plan, task.machine
+    rows = np.full((Solution.n_rows(plan), len(points)), np.nan)
     usable, done = np.flatnonzero(task.status == OK), 0
+    is_wide = machine.always_wide or len(usable) >= MANY_CURVES
+    layout = Layout(plan.bytes_per_point, cpu_lanes=CPU_LANES if is_wide else 1, grouped=True)
 
-    def solve(curves: np.ndarray, may_leave_some: bool) -> np.ndarray:
+    def solve(curves: np.ndarray, share_left: float) -> np.ndarray:
         """Fill in the rows of these curves, and return those that were left unfinished."""
         nonlocal done
-        chunks = list(
-            plan_chunks(
-                task.points.counts, curves, machine, plan.bytes_per_point, as_for=len(usable)
-            )
-        )
-        share = STRAGGLERS * (may_leave_some and len(chunks) > 2)
 
-        def work(chunk: Chunk) -> np.ndarray:
-            constraints = task.constraints._replace(stragglers=int(share * chunk.lanes))
-            part = fit_chunk(pack(task.points, chunk), constraints, plan=plan)
-            rows[:, chunk.curves] = part = part[:, : len(chunk.curves)]
-            return chunk.curves[Solution.unstacked(part, plan).converged == UNFINISHED]
+        def kernel(batch: Batch) -> np.ndarray:
+            lanes = batch.counts.shape[1]
+            stragglers = int(share_left * lanes) if len(curves) > 2 * lanes else 0
+            return fit_chunk(batch, task.constraints._replace(stragglers=stragglers), plan=plan).T
 
         unfinished = [curves[:0]]
-        for chunk, left in zip(chunks, run_jobs(work, chunks, machine), strict=True):
-            unfinished.append(left)
-            done += len(chunk.curves) - len(left)
+        for own, found in stream_curves(kernel, points, machine, which=curves, layout=layout):
+            rows[:, own] = found.T
+            unfinished.append(own[Solution.unstacked(found.T, plan).converged == UNFINISHED])
+            done += len(own) - len(unfinished[-1])
             if progress:
                 progress(done / len(usable))
         return np.concatenate(unfinished)
 
     # Among a GPU's thousands of lanes a few need ten times the usual steps, so those go together.
-    solve(solve(usable, may_leave_some=not machine.is_cpu), may_leave_some=False)
+    solve(solve(usable, 0 if machine.is_cpu else STRAGGLERS), 0)
     rows[:, ~np.isfinite(rows).all(0)] = np.nan
     return Solution.unstacked(rows, plan)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from aits_jax.compute.peaks import top_peaks
 from aits_jax.compute.trig_sums import Tile, trig_sums
 from aits_jax.inference.space import Space
 from aits_jax.models.parameters import kind_of
@@ -197,13 +198,8 @@ def _periodogram_peaks(space: Space, rows: Rows, excess: Array) -> Array:
         # Tiles overlap by two, so that every frequency has both its neighbours in one of them.
         first = index * (width - 2) - 1
         sums = trig_sums(time, strength, Tile(first * step, step, width))
-        power = sums.real**2 + sums.imag**2
-        below, middle, above = power[:-2], power[1:-1], power[2:]
-        is_peak = (middle > below) & (middle >= above) & (first + jnp.arange(width - 2) < last)
-        height, place = lax.top_k(jnp.where(is_peak, middle, 0), N_PEAKS)
-        bend = 2 * middle[place] - below[place] - above[place]
-        shift = jnp.where(height > 0, (above[place] - below[place]) / (2 * bend), 0)
-        return height, (first + 1 + place + shift.astype(step.dtype)) * step
+        place, height = top_peaks(sums.real**2 + sums.imag**2, N_PEAKS, last=last - first + 1)
+        return height, (first + place) * step
 
     def merge(index: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
         found = jax.vmap(tile_peaks, (None, 1, 1, 0, 0))(index, time, strength, step, last)

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from aits_jax.compute.devices import Machine
-from aits_jax.search.design import each_object
+from aits_jax.search.design import map_pooled
 from aits_jax.search.folds import Folds, fit_folds, robust_evidence
 from aits_jax.search.peaks import apart, flattened, harmonic_sums, highest_peaks, spectra
 from aits_jax.search.pooling import Pooled
@@ -134,14 +134,12 @@ def _relatives(search: Search, folds: Folds, aliases: np.ndarray) -> np.ndarray:
 def fit_at(
     searches: Sequence[Search], frequencies: list[np.ndarray], machine: Machine
 ) -> list[Folds]:
-    calls, counts = [], []
-    for search, wanted in zip(searches, frequencies, strict=True):
-        curve, limits = search.curve, np.array([search.lowest, search.highest])
-        columns = curve.columns(curve.relative_error)
-        counts.append(-(-len(wanted) // LANES))
-        for lanes in np.resize(wanted, (counts[-1], LANES)):
-            calls.append(((columns, lanes, limits), {"offsets": curve.n_offsets}))
-    fits = iter(each_object(fit_folds, calls, machine))
+    counts = [-(-len(wanted) // LANES) for wanted in frequencies]
+    lanes = [np.resize(each, (n, LANES)) for each, n in zip(frequencies, counts, strict=True)]
+    repeated = [search for search, n in zip(searches, counts, strict=True) for _ in range(n)]
+    curves = [curve.with_errors(curve.relative_error) for curve, *_ in repeated]
+    limits = np.array([(search.lowest, search.highest) for search in repeated])
+    fits = iter(map_pooled(fit_folds, curves, machine, np.concatenate(lanes), limits))
     return [_joined([next(fits) for _ in range(count)]) for count in counts]
 
 

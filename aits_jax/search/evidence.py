@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from aits_jax.compute.batching import Batch, curve_kernel, over_blocks
 from aits_jax.compute.elementary import logarithm
 from aits_jax.compute.linear import back_substituted, diagonal, eliminated
 from aits_jax.models.series import Rows
-from aits_jax.search.design import ORDER, design, gram, object_kernel, over_blocks
+from aits_jax.search.design import ORDER, design, gram
 from aits_jax.search.noise import Noise
-from aits_jax.search.pooling import Columns
 
 _EVEN = ORDER % 2 == 0
 # How a signal's power is shared among harmonics, and the prior probability of each way. The last
@@ -45,8 +45,8 @@ class Evidence(NamedTuple):
     coefficients: Any  # cos and sin of each harmonic, under the likeliest prior
 
 
-@object_kernel
-def weigh(curve: Columns, frequency: Array, noise: Noise, *, offsets: int) -> Evidence:
+@curve_kernel
+def weigh(curve: Batch, frequency: Array, noise: Noise, *, offsets: int) -> Evidence:
     """Each lane has a frequency and a noise model of its own."""
     level, lanes, half_span = offsets + 1, len(frequency), -curve.time[0]
     size = level + len(ORDER)
@@ -62,7 +62,7 @@ def weigh(curve: Columns, frequency: Array, noise: Noise, *, offsets: int) -> Ev
     stacked = jnp.tile(products, len(LOG_PRIOR))
     rows = eliminated(stacked[:size] + np.eye(size, size + 1)[..., None] * ridge[:, None])
     explained, penalty = rows[:, size] ** 2, logarithm(diagonal(rows) ** 2 / ridge) / 2
-    freedom = curve.count - (strength[:level, 0] > 0).sum()
+    freedom = curve.counts - (strength[:level, 0] > 0).sum()
 
     def evidence(columns: int) -> tuple[Array, Array]:
         total = stacked[size, size]
@@ -84,18 +84,18 @@ def weigh(curve: Columns, frequency: Array, noise: Noise, *, offsets: int) -> Ev
 
 
 def _whitened_products(
-    curve: Columns, frequency: Array, noise: Noise, offsets: int
+    curve: Batch, frequency: Array, noise: Noise, offsets: int
 ) -> tuple[Array, Array]:
     """[design, values]' C^-1 [design, values] with lanes last, and the log determinant of C."""
     model, lanes = noise.model(), len(frequency)
     size = offsets + len(ORDER) + 2
 
-    def add(carry: Any, block: Columns) -> Any:
+    def add(carry: Any, block: Batch) -> Any:
         belief, latest, products, log_variance = carry
         columns = design(block, -curve.time[0], frequency, offsets)
         values = jnp.concatenate([columns, jnp.tile(block.value, (lanes, 1, 1))], 1)
         gap = jnp.maximum(jnp.diff(block.time, prepend=latest), 0)
-        rows = Rows(gap, None, block.error**2, block.count)
+        rows = Rows(gap, None, block.error**2, block.mask)
         whitened, added, belief = model.whiten(values, rows, belief)
         return belief, block.time[-1], products + gram(whitened), log_variance + added
 

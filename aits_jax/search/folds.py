@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from aits_jax.compute.batching import Batch, curve_kernel, over_blocks
 from aits_jax.compute.elementary import cos_sin, logarithm
 from aits_jax.compute.linear import back_substituted, diagonal, eliminated
-from aits_jax.search.design import HARMONICS, ORDER, design, gram, object_kernel, over_blocks
-from aits_jax.search.pooling import Columns
+from aits_jax.search.design import HARMONICS, ORDER, design, gram
 
 PASSES = 4
 FREEDOM = 5.0
@@ -48,15 +48,15 @@ class _State(NamedTuple):
     penalty: Array
 
 
-@object_kernel
-def fit_folds(curve: Columns, frequency: Array, limits: Array, *, offsets: int) -> Folds:
+@curve_kernel
+def fit_folds(curve: Batch, frequency: Array, limits: Array, *, offsets: int) -> Folds:
     """`curve.error` is relative, about 1. Frequencies stay between the two `limits`."""
     level, lanes, half_span = offsets + 1, len(frequency), -curve.time[0]
     size = level + 2 * HARMONICS
     precision = np.r_[[LEVEL_PRECISION] * level, 2.0 * ORDER**2][:, None]
     ends = level - 1 + 2 * np.arange(HARMONICS + 1)
 
-    def evaluate(block: Columns, state: _State) -> tuple[Array, Array, Array, Array, Array]:
+    def evaluate(block: Batch, state: _State) -> tuple[Array, Array, Array, Array, Array]:
         """The design, the periodic model, its slope in phase, the residuals and their weights."""
         columns = design(block, half_span, state.frequency, offsets)
         cos, sin = jnp.moveaxis(state.coefficients[:, level:].reshape(lanes, -1, 2), 2, 0)
@@ -67,12 +67,12 @@ def fit_folds(curve: Columns, frequency: Array, limits: Array, *, offsets: int) 
         residual = block.value - whole
         surprise = residual**2 / state.variance[:, None]
         weight = (FREEDOM + 1) / (FREEDOM * block.error**2 + surprise)
-        return columns, model, slope, residual, jnp.where(block.count, weight, 0)
+        return columns, model, slope, residual, jnp.where(block.mask, weight, 0)
 
     def improve(index: Array, state: _State) -> _State:
-        def add(total: Array, block: Columns) -> Array:
+        def add(total: Array, block: Batch) -> Array:
             columns, _, slope, _, weight = evaluate(block, state)
-            weight = jnp.where((index == 0) & block.count, 1 / block.error**2, weight)
+            weight = jnp.where((index == 0) & block.mask, 1 / block.error**2, weight)
             right = jnp.stack([slope * block.time, block.value + 0 * slope], 1)
             return total + gram(jnp.concatenate([columns, right], 1) * jnp.sqrt(weight)[:, None])
 
@@ -84,7 +84,7 @@ def fit_folds(curve: Columns, frequency: Array, limits: Array, *, offsets: int) 
         drift, fitted = rows[:, size], rows[:, size + 1]
         left = jnp.maximum(products[-1, -1] - _running(fitted**2, ends), 1e-12)
         penalty = _running(logarithm(diagonal(rows) ** 2 / ridge), ends) / 2
-        evidence = -curve.count / 2 * logarithm(left) - penalty
+        evidence = -curve.counts / 2 * logarithm(left) - penalty
         harmonics = 1 + evidence[1:].argmax(0)
         kept = np.arange(size)[:, None] < level + 2 * harmonics
         information = products[size, size] - (kept * drift**2).sum(0) + 1e-30
@@ -92,7 +92,7 @@ def fit_folds(curve: Columns, frequency: Array, limits: Array, *, offsets: int) 
         reach = LONGEST_STEP / (2 * half_span)
         moved = jnp.clip(state.frequency + jnp.clip(step, -reach, reach), limits[0], limits[1])
         solution = back_substituted(rows, kept * (fitted - (moved - state.frequency) * drift))
-        freedom = curve.count - (kept * (1 - ridge / diagonal(rows) ** 2)).sum(0)
+        freedom = curve.counts - (kept * (1 - ridge / diagonal(rows) ** 2)).sum(0)
         chosen = np.arange(HARMONICS + 1)[:, None] == harmonics
         squares = (chosen * left).sum(0) - (ridge * solution**2).sum(0)
         variance = jnp.maximum(squares / jnp.maximum(freedom, 1), LEAST_VARIANCE)
@@ -110,15 +110,15 @@ def fit_folds(curve: Columns, frequency: Array, limits: Array, *, offsets: int) 
     start = jnp.zeros((lanes, size)), zero + FIRST_VARIANCE, zero, none, none, zero
     state = lax.fori_loop(0, PASSES, improve, _State(frequency, *start))
 
-    def describe(totals: tuple[Array, Array], block: Columns) -> tuple[Array, Array]:
+    def describe(totals: tuple[Array, Array], block: Batch) -> tuple[Array, Array]:
         _, model, slope, residual, weight = evaluate(block, state)
         turns = state.frequency[:, None] * block.time
         scaled = residual * lax.rsqrt(state.variance[:, None] * block.error**2)
         terms = _residual_terms(turns, model, scaled)
         # Gentler than the fit's own weights, since unequal eclipses show as large residuals.
-        root = jnp.sqrt(jnp.sqrt(jnp.where(block.count, weight / block.error**2, 0)))
+        root = jnp.sqrt(jnp.sqrt(jnp.where(block.mask, weight / block.error**2, 0)))
         columns = jnp.stack([*_longer_cycles(turns, model, slope), residual], 1) * root[:, None]
-        return totals[0] + jnp.where(block.count, terms, 0).sum(-1).T, totals[1] + gram(columns)
+        return totals[0] + jnp.where(block.mask, terms, 0).sum(-1).T, totals[1] + gram(columns)
 
     sums, cycles = over_blocks(
         describe, (jnp.zeros((lanes, 13)), jnp.zeros((lanes, 14, 14))), curve

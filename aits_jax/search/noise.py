@@ -8,18 +8,17 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from aits_jax.compute.batching import Batch
+from aits_jax.compute.batching import Batch, PerPoint, curve_kernel, map_curves
 from aits_jax.compute.devices import Machine
 from aits_jax.compute.elementary import decay
+from aits_jax.data.points import Points
 from aits_jax.data.survey import Survey
 from aits_jax.inference.fitting import fit
 from aits_jax.models.gaussian import IAR, GaussianModel
 from aits_jax.models.kalman import Transition, Vector
 from aits_jax.models.series import rows_of
-from aits_jax.search.design import each_object, object_kernel
-from aits_jax.search.pooling import Columns, Pooled
+from aits_jax.search.pooling import Pooled
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,15 +97,11 @@ def red_parts(
     curves: Sequence[Pooled], noises: Sequence[Noise], machine: Machine
 ) -> list[np.ndarray]:
     """The expected value of each curve's IAR process at its own times."""
-    calls: list[Any] = [
-        ((curve.columns(curve.error, smallest=512), noise), {})
-        for curve, noise in zip(curves, noises, strict=True)
-    ]
-    smoothed = each_object(smooth_noise, calls, machine)
-    return [red[: len(curve.time)] for red, curve in zip(smoothed, curves, strict=True)]
+    points = Points.of([(curve.time, curve.value, curve.error) for curve in curves])
+    red = map_curves(smooth_noise, points, machine, Noise(*np.transpose(noises)))
+    return np.split(red, points.offsets[1:-1])
 
 
-@object_kernel
-def smooth_noise(curve: Columns, noise: Noise) -> Array:
-    rows = rows_of(Batch(curve.time, curve.value, curve.error, curve.count))
-    return noise.model().smoothed(rows)[0]
+@curve_kernel
+def smooth_noise(curve: Batch, noise: Noise) -> PerPoint:
+    return PerPoint(noise.model().smoothed(rows_of(curve))[0])

@@ -2,31 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from aits_jax.compute.batching import capacity_for
 from aits_jax.spectra.harmonics import detrended
-from aits_jax.spectra.tiles import padded_to
 
-BLOCK = 128  # points that a kernel takes at a time
 BANDS_AT_ONCE = 6  # offsets that one compilation serves
 TOGETHER = 0.004  # days; SDSS passes through its five filters in 0.0033
 MISMATCH = 0.1  # between two bands' standardised shapes
 # In robust standard deviations. An eclipse lasts for several points, so may lie farther out.
 TAME, TAME_IF_LASTING = 3.0, 4.0
 SIGMAS_IN_80_PERCENT = 1.2816  # of a Gaussian's absolute deviations
-
-
-class Columns(NamedTuple):
-    """A pooled curve for a kernel, padded to whole blocks."""
-
-    time: Any
-    value: Any
-    error: Any
-    band: Any
-    count: Any
 
 
 class Pooled:
@@ -78,10 +65,12 @@ class Pooled:
     def with_values(self, value: np.ndarray) -> "Pooled":
         return Pooled(self.time, value, self.error, self.band, self.unit)
 
+    def with_errors(self, error: np.ndarray) -> "Pooled":
+        return Pooled(self.time, self.value, error, self.band, self.unit)
+
     def with_relative_errors(self) -> "Pooled":
         """With errors as large as the scatter can bear, whatever their stated size."""
-        error = self.error * _scatter(self.value) / np.median(self.error)
-        return Pooled(self.time, self.value, error, self.band, self.unit)
+        return self.with_errors(self.error * _scatter(self.value) / np.median(self.error))
 
     @cached_property
     def calmed(self) -> "Pooled":
@@ -100,12 +89,6 @@ class Pooled:
     def relative_error(self) -> np.ndarray:
         """Half from the errors and half alike, since a model's misfit ignores them."""
         return np.hypot(1, self.error / np.median(self.error)) / 2**0.5
-
-    def columns(self, error: np.ndarray, smallest: int = 4096) -> Columns:
-        capacity = capacity_for(len(error), smallest)
-        return Columns._make(
-            [*padded_to(capacity, self.time, self.value, error, self.band), len(error)]
-        )
 
     @property
     def n_offsets(self) -> int:

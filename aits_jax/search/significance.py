@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aits_jax.compute.devices import Machine
-from aits_jax.search.design import HARMONICS, each_object
+from aits_jax.search.design import HARMONICS, map_pooled
 from aits_jax.search.evidence import Evidence, weigh
 from aits_jax.search.noise import WHITE, Noise, fit_noise, red_parts
 from aits_jax.search.peaks import flattened, harmonic_sums, slow_end, spectra
@@ -142,14 +142,11 @@ def _weigh(
     noises: Sequence[Sequence[Noise]],
     machine: Machine,
 ) -> list[Evidence]:
-    calls = [
-        (
-            (curve.calmed.columns(curve.error), lanes, Noise(*np.transpose(noise))),
-            {"offsets": curve.n_offsets},
-        )
-        for (curve, *_), lanes, noise in zip(searches, frequencies, noises, strict=True)
-    ]
-    return each_object(weigh, calls, machine)
+    curves, models = (
+        [search.curve.calmed for search in searches],
+        np.moveaxis(np.array(noises), 2, 0),
+    )
+    return map_pooled(weigh, curves, machine, np.array(frequencies), Noise(*models))
 
 
 def _log_factor(search: Search, frequency: np.ndarray, *found: Evidence) -> np.ndarray:
