@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,10 @@ from aits_jax.bayes.diagnostics import convergence
 from aits_jax.bayes.summaries import LEVEL, intervals
 from aits_jax.data.arrays import as_probability
 from aits_jax.data.paths import PathLike
-from aits_jax.inference.result import Fit
+from aits_jax.inference.result import UNIT_LABELS, Fit
 from aits_jax.models.base import Model
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from aits_jax.plots.draws import plot_pairs, plot_trace
+from aits_jax.plots.panels import MOST_VERTICES, Figure
 
 PREDICTIVE_DRAWS = 400
 
@@ -33,6 +32,8 @@ class Posterior(Fit):
     draws: dict[str, np.ndarray]
     priors: dict[str, str]
     sample_stats: dict[str, np.ndarray]
+
+    _plotted_times = MOST_VERTICES // 8  # each is predicted for many draws
 
     def summary(self, level: float = LEVEL) -> pd.DataFrame:
         """A row per quantity, with the central interval `lo` to `hi` of probability `level`."""
@@ -96,15 +97,25 @@ class Posterior(Fit):
         """Write NetCDF, which `read_posterior` and ArviZ open. It appears whole or not at all."""
         storage.write(self, path, overwrite, log_likelihood)
 
-    def plot_trace(self) -> "Figure":
-        from aits_jax.plots.draws import plot_trace
+    def plot_trace(self, **style: Any) -> Figure:
+        """Each chain's histogram and path. Ticks mark divergent steps."""
+        return plot_trace(self._by_axis_label(), self.sample_stats["diverging"], **style)
 
-        return plot_trace(self)
+    def plot_pairs(self, **style: Any) -> Figure:
+        """Each parameter's histogram, and the draws of every pair. Divergent steps are red."""
+        return plot_pairs(self._by_axis_label(), self.sample_stats["diverging"], **style)
 
-    def plot_pairs(self) -> "Figure":
-        from aits_jax.plots.draws import plot_pairs
-
-        return plot_pairs(self)
+    def _by_axis_label(self) -> dict[str, np.ndarray]:
+        """The parameters' draws. One that spans decades is shown as its logarithm."""
+        shown = {}
+        for name, draws in self.draws.items():
+            if name in self.model.parameters:
+                label = f"{name} ({UNIT_LABELS[name]})" if name in UNIT_LABELS else name
+                is_scale = name in ("tau", "sigma", "sigma_2", "mu", "nu")
+                if is_scale and draws.max() > 10 * draws.min():
+                    label, draws = f"log10 {label}", np.log10(draws)
+                shown[label] = draws
+        return shown
 
     def __repr__(self) -> str:
         chains, draws = self.sample_stats["lp"].shape

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,14 @@ import pandas as pd
 from aits_jax.classification.features import feature_names, features
 from aits_jax.classification.stored import Classifier, read_classifier
 from aits_jax.compute.devices import DeviceLike, Progress
-from aits_jax.data.curve import AboutCurve, LightCurve
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve_result import CurveResult, only_row
 from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError, choose
+from aits_jax.plots.panels import Axes
 from aits_jax.spectra.folding import fold
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 SHIPPED = {name: Path(__file__).with_name("shipped") / f"{name}.npz" for name in ("optical", "ks")}
 # Whole words of a band's name. "Kp" is Kepler's, and "Hp" Hipparcos'.
@@ -31,27 +30,22 @@ OTHER_INFRARED = re.compile(
 NO_MODEL = "no shipped model is for this band: choose one with passband"
 
 
-@dataclass(frozen=True, eq=False)
-class Classification(AboutCurve):
+@dataclass(frozen=True, eq=False, repr=False)
+class Classification(CurveResult):
     """One row of `classify`'s table."""
 
     curve: LightCurve
-    rrab_score: float
-    is_rrab: bool
-    label: str
-    period: float
-    model: str
+    values: dict[str, Any]
 
-    status = OK
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        shown = fold(self.curve, period=self.period) if self.period > 0 else self.curve
+        return shown.plot(ax, **style)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return (fold(self.curve, period=self.period) if self.period > 0 else self.curve).plot(ax)
-
-    def __repr__(self) -> str:
-        return (
+    def _lines(self) -> list[str]:
+        return [
             f"{self.label}: score {self.rrab_score:.3f}, period {self.period:.7g} d "
             f"({self.model} model)"
-        )
+        ]
 
 
 @cache
@@ -110,7 +104,7 @@ def classify(
         }
         return survey.with_kept(table.drop(columns=names).assign(**columns | texts))
     data.require(table.status.to_numpy())
-    return Classification(data, **{name: column.item() for name, column in columns.items()})
+    return Classification(data, only_row(columns))
 
 
 def _by_passband(survey: Survey, passband: str | None) -> tuple[Survey, np.ndarray]:

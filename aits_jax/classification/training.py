@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aits_jax.classification.estimators import RRLyraeClassifier
+from aits_jax.classification.estimators import RRLyraeClassifier, by_threshold
 from aits_jax.classification.families import FAMILIES
 from aits_jax.classification.features import feature_names, features
 from aits_jax.classification.labels import labels_for
@@ -18,9 +18,7 @@ from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import choose
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from aits_jax.plots.panels import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +33,12 @@ class Training:
     importance: pd.Series
     stars: pd.DataFrame
 
-    def plot(self) -> "Figure":
-        from aits_jax.plots.training import plot_training
+    def plot(self) -> Figure:
+        from aits_jax.plots.training import plot_training  # which loads matplotlib
 
-        return plot_training(self)
+        stars, about = self.stars.dropna(subset="score"), self.classifier.about
+        sweep = by_threshold((stars.label == about["positive"]).to_numpy(), stars.score)
+        return plot_training(about, stars, sweep, self.importance)
 
     def __repr__(self) -> str:
         used, about = self.stars.status == OK, self.classifier.about

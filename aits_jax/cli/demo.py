@@ -5,8 +5,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import aits_jax as aits
+from aits_jax.cli.saving import IMAGES, save_figure
 from aits_jax.data.writing import check_destination
-from aits_jax.plots.saving import IMAGES, save_figure
 
 STAR = "dmcep"
 FIGURE = Path("aits-demo.png")

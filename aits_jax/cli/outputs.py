@@ -31,7 +31,7 @@ def run_training(
     **options: Any,
 ) -> None:
     from aits_jax.classification.stored import SUFFIXES
-    from aits_jax.plots.saving import save_figure
+    from aits_jax.cli.saving import save_figure
 
     files = find_files(inputs)[0]
     output = output if output.suffix else output.with_name(output.name + SUFFIXES[0])

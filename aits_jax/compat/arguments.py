@@ -5,19 +5,18 @@ microseconds to check, because the cheapest calls take little more in R.
 """
 
 from collections.abc import Mapping
-from datetime import date, timedelta
 from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aits_jax.data.arrays import as_days, as_floats, as_number, unit_of
+from aits_jax.compat.r_values import in_days, is_timed
+from aits_jax.data.arrays import as_floats, as_number
 from aits_jax.errors import InputError
 
 FLOAT = np.dtype(np.float64)
 INTEGER_NA = -(2**31)  # which rpy2's NumPy and pandas converters pass on as a number
-NUMPY_TIMES = np.datetime64 | np.timedelta64
 FLAGS = {"TRUE": True, "FALSE": False}
 
 
@@ -25,26 +24,9 @@ def plain(given: Any) -> Any:
     """Python's form of an rpy2 object; anything else unchanged."""
     if not hasattr(given, "rclass"):
         return given
-    from aits_jax.compat.bridge import from_r
+    from aits_jax.compat.conversion import from_r  # which needs rpy2
 
     return from_r(given)
-
-
-def is_timed(given: Any) -> bool:
-    """Whether these are dates or durations of NumPy, pandas or astropy, and not plain numbers."""
-    if hasattr(given, "jd1"):
-        return True
-    if (unit := unit_of(given)) is not None:
-        return bool(unit.is_equivalent("d"))
-    return isinstance(next(iter(np.ravel(given)), None), date | timedelta | NUMPY_TIMES)
-
-
-def in_days(name: str, given: Any) -> np.ndarray:
-    """`as_days`, for Python's own durations too."""
-    is_sequence = isinstance(given, list | tuple | np.ndarray) and np.ndim(given) == 1
-    if isinstance(given[0] if is_sequence and len(given) else given, timedelta):
-        given = pd.to_timedelta(given if is_sequence else [given])
-    return as_days(name, given)
 
 
 def flag(name: str, given: Any) -> bool:

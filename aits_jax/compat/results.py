@@ -1,10 +1,12 @@
 """R's named lists in Python, and what it takes to give them R's shapes again."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+
+from aits_jax.compat.r_values import RFields, RValue
 
 # The fields that R holds as a matrix of one row or column, by call.
 ROW, COLUMN = (1, -1), (-1, 1)
@@ -26,14 +28,7 @@ class DeferredPlot:
         return self.draw(self.data)
 
 
-class RValue(NamedTuple):
-    """A vector in R's order of elements, and its attributes."""
-
-    values: Any
-    attributes: dict[str, Any]
-
-
-class RList(Mapping[str, Any]):
+class RList(RFields):
     """A result. `r["innov.var"]`, `r.innov_var` and `r.rx2("innov.var")` are the same field."""
 
     def __init__(self, call: str, fields: dict[str, Any]) -> None:
@@ -91,7 +86,7 @@ class RList(Mapping[str, Any]):
 
     def to_r(self) -> Any:
         """An rpy2 list, shaped as the original's."""
-        from aits_jax.compat.bridge import to_r
+        from aits_jax.compat.conversion import to_r  # which needs rpy2
 
         return to_r(self)
 

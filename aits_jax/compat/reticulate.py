@@ -9,7 +9,8 @@ import numpy as np
 
 from aits_jax.compat import utilities
 from aits_jax.compat.names import FUNCTIONS, r_argument
-from aits_jax.compat.results import RList, RValue
+from aits_jax.compat.r_values import RValue
+from aits_jax.compat.results import RList
 from aits_jax.compat.stream import STREAM
 from aits_jax.compute.cache import keep_compilations
 from aits_jax.data.names import match_names, needed_names

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,7 @@ from aits_jax.data.kept import Keep
 from aits_jax.data.labels import as_labels, listing
 from aits_jax.data.points import OK, Points
 from aits_jax.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from aits_jax.plots.panels import Axes, plot_curve
 
 
 class LightCurve:
@@ -169,10 +167,9 @@ class LightCurve:
             f"{self.n_dropped} dropped)"
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from aits_jax.plots.panels import plot_curve
-
-        return plot_curve(self, ax)
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        """Draw on `ax` or on new axes. `style` holds matplotlib's `color`, `label` and the like."""
+        return plot_curve(self, ax, **style)
 
 
 def _only(name: str, labels: Any) -> Any:
@@ -204,44 +201,3 @@ def require_curve(curve: Any) -> None:
             "JAX has rounded this curve to float32. Put `with aits.float64():` around the "
             "outermost JAX call that receives it"
         )
-
-
-class AboutCurve:
-    """A result for one curve, with the columns that begin every row of a survey's table."""
-
-    curve: Any  # a LightCurve or a BandPair
-
-    @property
-    def id(self) -> Any:
-        return self.curve.id
-
-    @property
-    def band(self) -> str | None:
-        return self.curve.band
-
-    @property
-    def time_system(self) -> str:
-        return self.curve.time_system
-
-    @property
-    def n_used(self) -> int:
-        return self.curve.n_used
-
-    @property
-    def n_dropped(self) -> int:
-        return self.curve.n_dropped
-
-
-class TableRow:
-    """A result whose `values`, one row of a survey's table, are also its attributes."""
-
-    _noun: ClassVar[str]
-    values: dict[str, Any]
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("values", ()):
-            raise AttributeError(f"this {self._noun} has no {name!r}")
-        return self.values[name]
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.values]

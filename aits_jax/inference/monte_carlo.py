@@ -2,18 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aits_jax.compute.devices import Machine, Progress, run_jobs
 from aits_jax.data.arrays import as_count
-from aits_jax.data.curve import AboutCurve, LightCurve
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve_result import CurveResult, only_row
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from aits_jax.plots.panels import Axes, plot_null, set_title
 
 DRAWS = 255
 ROUND = 64  # curves fitted in one call
@@ -25,39 +24,40 @@ ENOUGH = 20  # draws at or above the observed statistic
 Sampler = Callable[[np.random.Generator, int, bool], np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class HypothesisTest(AboutCurve):
+@dataclass(frozen=True, eq=False, repr=False)
+class HypothesisTest(CurveResult):
     """`pvalue` is the chance, under the `null`, of a `statistic` at least this large.
 
     The statistic is twice a log-likelihood ratio, and `simulated` holds its `draws` under the null.
     """
 
     curve: LightCurve
-    null: str
-    statistic: float
-    pvalue: float
+    values: dict[str, Any]
     simulated: np.ndarray
 
-    status = OK
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        ax = plot_null(self.simulated, self.statistic, self.null, ax, **style)
+        set_title(ax, self.id, self.band, pvalue_text(self.pvalue, self.draws))
+        return ax
 
-    @property
-    def draws(self) -> int:
-        return len(self.simulated)
+    def _lines(self) -> list[str]:
+        is_least = bool(self.simulated.max() < self.statistic)
+        return [
+            f"Test of {self.n_used} points against the null: {self.null}",
+            f"statistic  {self.statistic:.4g}",
+            f"pvalue     {self.pvalue:.3g} from {self.draws} draws"
+            + " (the least that these draws can give)" * is_least,
+        ]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from aits_jax.plots.panels import plot_test
 
-        return plot_test(self, ax)
+def is_least_pvalue(pvalue: float, draws: int) -> bool:
+    """Whether the data beat every simulation, so that `pvalue` is only an upper limit."""
+    return bool(draws and pvalue * (draws + 1) < 1.5)
 
-    def __repr__(self) -> str:
-        least = " (the least that these draws can give)" * bool(
-            self.simulated.max() < self.statistic
-        )
-        return (
-            f"Test of {self.n_used} points against the null: {self.null}\n"
-            f"  statistic  {self.statistic:.4g}\n"
-            f"  pvalue     {self.pvalue:.3g} from {self.draws} draws{least}"
-        )
+
+def pvalue_text(pvalue: float, draws: int) -> str:
+    sign = "\N{LESS-THAN OR EQUAL TO}" if is_least_pvalue(pvalue, draws) else "="
+    return f"p {sign} {pvalue:.2g}"
 
 
 def run_test(
@@ -85,14 +85,14 @@ def run_test(
         if progress:
             progress(done / len(usable))
     flag(status, np.isnan(rows[0]), "the likelihood is not finite")
-    if isinstance(data, LightCurve):
-        data.require(status)
-        return HypothesisTest(data, null, statistic, pvalue, simulated)
     columns = {"statistic": rows[0], "pvalue": np.where(status == OK, rows[1], np.nan)}
     columns |= {
         "draws": np.nan_to_num(rows[2]).astype(int),
         "null": np.full(len(survey), null, object),
     }
+    if isinstance(data, LightCurve):
+        data.require(status)
+        return HypothesisTest(data, only_row(columns), simulated)
     return survey.table(survey.points, status, columns)
 
 

@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from aits_jax.data.curve import AboutCurve, TableRow
+from aits_jax.data.curve_result import CurveResult
+from aits_jax.data.pairs import BandPair
 from aits_jax.data.points import OK
+from aits_jax.inference.time_scale import time_scale_text
 from aits_jax.models.base import Model
 from aits_jax.models.prediction import Prediction
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from aits_jax.plots.panels import MOST_VERTICES, Axes, plot_process, set_title
 
 UNIT_LABELS = {"tau": "d", "tau_rest": "d", "frequency": "per day"}
 
 
-@dataclass(frozen=True, eq=False)
-class Fit(AboutCurve, TableRow):
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(CurveResult):
     """The fitted `model` and the `curve` it saw. Each table column is an attribute.
 
     BIAR's residuals and predictions are pairs, with an entry for each band.
@@ -29,7 +29,7 @@ class Fit(AboutCurve, TableRow):
     status: str
     values: dict[str, Any]
 
-    _noun = "fit"
+    _plotted_times = MOST_VERTICES
 
     @cached_property
     def residuals(self) -> np.ndarray:
@@ -48,12 +48,29 @@ class Fit(AboutCurve, TableRow):
         """The process at any times, given the whole curve."""
         return self.model.interpolate(self.curve, time, level)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from aits_jax.plots.panels import plot_fit
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        """The process with its 95% band or, if it cannot be interpolated, one-step predictions."""
+        is_pair = isinstance(self.curve, BandPair)
+        known = (self.curve.interleaved if is_pair else self.curve).points.time
+        if self.model.interpolates:
+            count = self._plotted_times
+            even = np.linspace(known[0], known[-1], 2 * count)
+            name = "process"
+            shown: Any = self.interpolate(np.union1d(even, known[:: len(known) // count + 1]))
+        else:
+            name, shown = "one-step prediction", self.predict()
+        curves, shown = (list(self.curve), shown) if is_pair else ([self.curve], [shown])
+        ax = plot_process(curves, shown, name, ax, **style)
+        tau = f"\N{GREEK SMALL LETTER TAU} {time_scale_text(self.values, known)}"
+        title = f"{self.model.name} with {tau}"
+        if "frequency" in self.values:
+            title += f", {self.frequency:.4g} per day"
+        if is_pair:
+            title += f", \N{GREEK SMALL LETTER RHO} = {self.rho:.2f}"
+        set_title(ax, self.id, self.band, title)
+        return ax
 
-        return plot_fit(self, ax)
-
-    def __repr__(self) -> str:
+    def _lines(self) -> list[str]:
         pairs = f", {self.n_paired} epochs paired" if "n_paired" in self.values else ""
         lines = [f"{self.model.name} fit to {self.n_used} points ({self.n_dropped} dropped{pairs})"]
         for name, value in self.values.items():
@@ -62,9 +79,9 @@ class Fit(AboutCurve, TableRow):
                 spread = (
                     "(fixed)" if error == 0 and value else f"+- {error:.2g}" if error > 0 else ""
                 )
-                lines.append(f"  {name:<10}{value:<12.6g} {spread} {UNIT_LABELS.get(name, '')}")
-        lines.append(f"  loglik    {self.loglik:.3f}   bic {self.bic:.3f}")
-        return "\n".join(line.rstrip() for line in lines + self.notes())
+                lines.append(f"{name:<10}{value:<12.6g} {spread} {UNIT_LABELS.get(name, '')}")
+        lines.append(f"loglik    {self.loglik:.3f}   bic {self.bic:.3f}")
+        return lines + [note.strip() for note in self.notes()]
 
     def notes(self) -> list[str]:
         notes = {

@@ -1,13 +1,12 @@
 """What a model expects at given times."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from aits_jax.plots.panels import Axes, plot_prediction
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +23,9 @@ class Prediction:
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame({name: value for name, value in vars(self).items() if name != "level"})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
         """The mean and its interval, on new axes or over a plot of the same curve."""
-        from aits_jax.plots.panels import plot_prediction
-
-        return plot_prediction(self, ax)
+        return plot_prediction(self, ax, **style)
 
     def __len__(self) -> int:
         return len(self.time)

@@ -87,9 +87,8 @@ def analyze(
         table, modelled = _analyze(survey, options, machine)
         curve = survey[_fullest(survey)[0]] if isinstance(data, OneObject) else data
         curve.require(table.status.to_numpy())
-        return Analysis(
-            curve, table.to_dict("records")[0], modelled, options._asdict() | {"band": band}
-        )
+        row, bands = table.to_dict("records")[0], survey if len(survey) > 1 else None
+        return Analysis(curve, row, modelled, options._asdict() | {"band": band}, bands)
 
     survey = as_survey(data, band)
     machine = machine._replace(always_wide=machine.always_wide or len(survey) >= MANY_CURVES)

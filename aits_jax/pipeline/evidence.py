@@ -1,9 +1,7 @@
-"""How far a row's numbers can be trusted: the judgements that sentences, titles and pages share."""
+"""How far a row's numbers can be trusted: the judgements that sentences and pages share."""
 
 import re
-from collections.abc import Container, Mapping
-from enum import Enum, auto
-from typing import Any
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,6 @@ from aits_jax.data.curve import LightCurve
 
 LEVEL = 0.01  # of the residuals' tests
 WEAK_LEVEL = 0.05
-LARGEST_RELATIVE_ERROR = 0.5  # of a time scale that counts as measured
 CIAR_PARAMETERS = 5  # with its mean and jitter
 NO_PERIOD = "non-periodic"  # the shipped classifiers' label
 # Columns that describe the best candidate period, or the harmonic fit at it.
@@ -21,38 +18,9 @@ OF_A_PERIOD = re.compile(
 )
 
 
-class TimeScale(Enum):
-    MEASURED = auto()
-    AT_A_BOUND = auto()
-    BELOW_CADENCE = auto()
-    BEYOND_SPAN = auto()
-    IMPRECISE = auto()
-
-
-def judge_time_scale(fit: Mapping[str, Any], time: np.ndarray) -> TimeScale:
-    """`fit` is a row of `aits.fit` or of a posterior, for a curve with these sorted times."""
-    if {"tau", "sigma"} & set(fit.get("bound", "").split()):
-        return TimeScale.AT_A_BOUND
-    if fit["poorly_constrained"]:
-        return TimeScale.BEYOND_SPAN
-    if fit["tau"] < typical_gap(time):
-        return TimeScale.BELOW_CADENCE
-    is_precise = fit["tau_err"] <= LARGEST_RELATIVE_ERROR * fit["tau"]
-    return TimeScale.MEASURED if is_precise else TimeScale.IMPRECISE
-
-
-def typical_gap(time: np.ndarray) -> float:
-    return float(np.median(np.diff(np.unique(time))))
-
-
 def scatters_less_than_errors(curve: LightCurve) -> bool:
     """A fit then has no variance left for a process, though a test of shuffles may find one."""
     return bool(curve.points.mag.var() < np.mean(curve.points.magerr**2))
-
-
-def is_least_pvalue(pvalue: float, draws: int) -> bool:
-    """Whether the data beat every simulation, so that `pvalue` is only an upper limit."""
-    return bool(draws and pvalue * (draws + 1) < 1.5)
 
 
 def is_gain_beyond_chance(gain: float, time: np.ndarray, max_frequency: float) -> bool:
@@ -64,11 +32,6 @@ def is_gain_beyond_chance(gain: float, time: np.ndarray, max_frequency: float) -
     n_frequencies = 1 + np.ptp(time) * max_frequency
     share_to_spare = 1 - CIAR_PARAMETERS / len(time)
     return bool(max(gain, 0) * share_to_spare > np.log(n_frequencies / LEVEL))
-
-
-def pvalue_text(pvalue: float, draws: int) -> str:
-    sign = "\N{LESS-THAN OR EQUAL TO}" if is_least_pvalue(pvalue, draws) else "="
-    return f"p {sign} {pvalue:.2g}"
 
 
 def has_period(table: pd.DataFrame) -> pd.Series:

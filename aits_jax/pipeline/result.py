@@ -3,40 +3,41 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aits_jax.data.arrays import as_positive
-from aits_jax.data.curve import LightCurve, TableRow
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve_result import CurveResult
 from aits_jax.data.points import OK
+from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
+from aits_jax.inference.monte_carlo import is_least_pvalue
 from aits_jax.inference.result import Fit
 from aits_jax.models.base import Model
 from aits_jax.models.gaussian import CIAR, IAR
 from aits_jax.models.prediction import Prediction
-from aits_jax.pipeline.evidence import LEVEL, is_gain_beyond_chance, is_least_pvalue
+from aits_jax.pipeline.evidence import LEVEL, is_gain_beyond_chance
+from aits_jax.pipeline.panels import plot_analysis
 from aits_jax.pipeline.residuals import Modelled
 from aits_jax.pipeline.sentences import conclusions
+from aits_jax.plots.panels import Figure
 from aits_jax.spectra.harmonics import HarmonicFit
 from aits_jax.spectra.periodograms import Periodogram, periodogram
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FEWEST_CYCLES = 1.0  # within tau and half the span, for an oscillation to deserve the name
 
 
-@dataclass(frozen=True, eq=False)
-class Analysis(TableRow):
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(CurveResult):
     """One row of `analyze`'s table: each column is an attribute, and `values` has them all."""
 
     curve: LightCurve
     values: dict[str, Any]
     _modelled: Modelled
     options: dict[str, Any]  # of `analyze`
-
-    _noun = "analysis"
+    all_bands: Survey | None = None  # where `curve` is the fullest of several
 
     @property
     def harmonic(self) -> HarmonicFit | None:
@@ -110,12 +111,9 @@ class Analysis(TableRow):
         """What the numbers say, a sentence or two for each step."""
         return conclusions(self)
 
-    def plot(self) -> "Figure":
+    def plot(self, **style: Any) -> Figure:  # type: ignore[override]
         """The curve, periodogram, residuals and forecast, and the fold if there is a period."""
-        from aits_jax.plots.analysis import plot_analysis
+        return plot_analysis(self, **style)
 
-        return plot_analysis(self)
-
-    def __repr__(self) -> str:
-        head = f"Analysis of {self.n_used} points ({self.n_dropped} dropped)"
-        return "\n  ".join([head, *self.conclusions()])
+    def _lines(self) -> list[str]:
+        return [f"Analysis of {self.n_used} points ({self.n_dropped} dropped)", *self.conclusions()]

@@ -5,17 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from aits_jax.classification.classify import SHIPPED
-from aits_jax.pipeline.evidence import (
-    LEVEL,
-    NO_PERIOD,
-    WEAK_LEVEL,
-    TimeScale,
-    is_least_pvalue,
-    judge_time_scale,
-    pvalue_text,
-    scatters_less_than_errors,
-    typical_gap,
-)
+from aits_jax.inference.monte_carlo import is_least_pvalue, pvalue_text
+from aits_jax.inference.time_scale import TimeScale, judge_time_scale, typical_gap
+from aits_jax.pipeline.evidence import LEVEL, NO_PERIOD, WEAK_LEVEL, scatters_less_than_errors
 
 if TYPE_CHECKING:
     from aits_jax.pipeline.result import Analysis

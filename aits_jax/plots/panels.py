@@ -1,189 +1,248 @@
-"""One panel per kind of result. Each takes optional axes and returns them."""
+"""Single panels. Each takes optional axes and matplotlib's keywords, and returns the axes.
+
+matplotlib is loaded by the first plot, since most programs that import this draw nothing.
+"""
 
 import re
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from aits_jax.data.curve import LightCurve
-from aits_jax.data.declaration import UNKNOWN, all_systems
-from aits_jax.data.pairs import BandPair
-from aits_jax.errors import InputError
-from aits_jax.inference.monte_carlo import HypothesisTest
-from aits_jax.inference.result import Fit
-from aits_jax.models.prediction import Prediction
-from aits_jax.pipeline.evidence import TimeScale, judge_time_scale, pvalue_text
-from aits_jax.spectra.folding import Fold
-from aits_jax.spectra.harmonics import HarmonicFit
-from aits_jax.spectra.periodograms import Periodogram
-from aits_jax.spectra.slotted import Slotted
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+else:
+    Axes = Figure = Any
+
+Curve = Any  # a LightCurve
 
 DATA = "#33414f"
 MODEL = "#d1495b"
 SPECTRUM = "#00798c"
 MOST_VERTICES = 4000
+# From blue to red, which is also their order in a legend.
+BAND_COLOURS = {
+    "u": "#1f6fd0",
+    "U": "#7b4fc9",
+    "B": "#1f6fd0",
+    "BP": "#1f6fd0",
+    "g": "#2a9d4b",
+    "V": "#2a9d4b",
+    "G": "#2a9d4b",
+    "r": "#d62f2f",
+    "R": "#d62f2f",
+    "RP": "#d62f2f",
+    "i": "#e09a10",
+    "I": "#e09a10",
+    "z": "#a34fb5",
+    "y": "#6b4226",
+}
+BAND_MARKERS = "o^sDvPX"  # so that bands differ in more than colour
 
 
-def plot_curve(curve: LightCurve, ax: Axes | None = None) -> Axes:
-    ax = _axes(ax)
+def plot_curve(curve: Curve, ax: Axes | None = None, **style: Any) -> Axes:
+    ax = axes(ax)
     offset = _time_offset(ax, curve.points.time[0], curve.time_system)
-    _points(ax, curve, curve.time - offset)
-    _title(ax, curve)
+    _draw_points(ax, curve, curve.time - offset, style)
+    set_title(ax, curve.id, curve.band)
     return ax
 
 
-def plot_fold(fold: Fold, ax: Axes | None = None) -> Axes:
-    """Two cycles."""
-    ax = _axes(ax)
-    for cycle in (0, 1):
-        _points(ax, fold.curve, fold.phase + cycle)
+def plot_fold(
+    curves: Sequence[Curve], phases: Sequence[np.ndarray], ax: Axes | None = None, **style: Any
+) -> Axes:
+    """Two cycles of each of an object's bands. Several get their usual colours, and a legend."""
+    ax, is_multiband = axes(ax), len(curves) > 1
+    bands = [curve.band or f"band {number}" for number, curve in enumerate(curves, 1)]
+    for place, (index, colour) in enumerate(_usual_colours(bands).items()):
+        marker = BAND_MARKERS[place % len(BAND_MARKERS)]
+        usual = {"color": colour, "marker": marker, "markersize": 2.5} if is_multiband else {}
+        own = _of_band(over(usual, style), bands[index], colour, is_multiband)
+        _draw_points(ax, curves[index], np.add.outer([0, 1], phases[index]), own)
     ax.set(xlabel="phase", xlim=(0, 2))
-    low, high = np.quantile(fold.mag, [0.02, 0.98])
-    if high > low:  # a few wild points or errors would flatten the rest
-        limits = np.clip(ax.get_ylim(), 2 * low - high, 2 * high - low)
-        ax.set_ylim(*limits)
-    _title(ax, fold.curve, f"period {fold.period:.7g} d")
+
+    # A few wild points or errors would flatten the rest. Earlier plots on these axes count too.
+    drawn = [np.ravel(line.get_ydata()) for line in ax.lines if line.get_linestyle() == "None"]
+    usual_values = [value for y in drawn if len(y) for value in np.quantile(y, [0.02, 0.98])]
+    low, high = min(usual_values, default=0), max(usual_values, default=0)
+    if high > low:
+        ax.autoscale(axis="y")
+        ax.set_ylim(*np.clip(ax.get_ylim(), 2 * low - high, 2 * high - low))
+    if is_multiband:
+        add_legend(ax, loc="upper left", bbox_to_anchor=(1, 1), handlelength=0.8)
     return ax
 
 
-def plot_harmonic_fit(fit: HarmonicFit, ax: Axes | None = None) -> Axes:
-    """The fold and the series, both with the line's slope removed."""
-    ax = plot_fold(Fold(fit.detrended_curve, fit.frequency, fit.epoch), ax)
-    phase = np.linspace(0, 2, 401)
-    elapsed = phase * fit.period
-    level = fit.slope * (fit.curve.span / 2 - elapsed)
-    ax.plot(phase, fit.predict(fit.epoch + elapsed) + level, color=MODEL, zorder=3)
-    return ax
+def draw_model(ax: Axes, x: np.ndarray, y: np.ndarray, color: Any = None) -> None:
+    """A fitted line over its points."""
+    ax.plot(x, y, color=MODEL if color is None else color, zorder=3)
 
 
-def plot_periodogram(periodogram: Periodogram, ax: Axes | None = None) -> Axes:
-    if periodogram.power.ndim > 1:
-        raise InputError("plot one curve's periodogram: aits.periodogram(survey[i]).plot()")
-    ax = _axes(ax)
-    order = np.argsort(periodogram.frequency)
-    frequency, power = periodogram.frequency[order], periodogram.power[order]
-    frequency, power = frequency[frequency > 0], power[frequency > 0]
+def plot_power(
+    frequency: np.ndarray, power: np.ndarray, method: str, ax: Axes | None = None, **style: Any
+) -> Axes:
+    """A periodogram against period, with its highest peak marked."""
+    ax, order = axes(ax), np.argsort(frequency)
+    order = order[frequency[order] > 0]
+    frequency, power = frequency[order], power[order]
     # Millions of points are drawn as each sliver's lowest and highest, which looks the same.
     edges = np.geomspace(frequency[0], frequency[-1], MOST_VERTICES)
     starts = np.unique(np.searchsorted(frequency, edges).clip(max=len(frequency) - 1))
     extremes = np.column_stack([pick.reduceat(power, starts) for pick in (np.minimum, np.maximum)])
-    ax.plot(np.repeat(1 / frequency[starts], 2), extremes.ravel(), color=SPECTRUM, linewidth=0.7)
+    line = over({"color": SPECTRUM, "linewidth": 0.7}, style)
+    ax.plot(np.repeat(1 / frequency[starts], 2), extremes.ravel(), **line)
     best = 1 / frequency[power.argmax()]
-    ax.plot(best, power.max(), "o", color=MODEL, fillstyle="none")
-    ax.set(xscale="log", xlabel="period (d)", ylabel=f"{periodogram.method} power")
-    ax.set_title(f"highest peak at {best:.6g} d")
+    ax.plot(best, power.max(), "o", color=over({"color": MODEL}, style)["color"], fillstyle="none")
+    ax.set(xscale="log", xlabel="period (d)", ylabel=f"{method} power")
+    set_title(ax, f"highest peak at {best:.6g} d")
     ax.margins(x=0)
     return ax
 
 
-def plot_slotted(slotted: Slotted, ax: Axes | None = None) -> Axes:
-    ax = _axes(ax)
-    ax.plot(slotted.lag, slotted.value, ".", color=SPECTRUM, markersize=3)
-    ax.set(xlabel="lag (d)", ylabel=f"slotted {slotted.name}")
+def plot_by_lag(
+    lag: np.ndarray, value: np.ndarray, name: str, ax: Axes | None = None, **style: Any
+) -> Axes:
+    ax = axes(ax)
+    dots = {"color": SPECTRUM, "marker": ".", "markersize": 3, "linestyle": "none"}
+    ax.plot(lag, value, **over(dots, style))
+    ax.set(xlabel="lag (d)", ylabel=name)
     return ax
 
 
-def plot_test(test: HypothesisTest, ax: Axes | None = None) -> Axes:
-    ax = _axes(ax)
-    ax.hist(test.simulated[np.isfinite(test.simulated)], 20, color=SPECTRUM, label=test.null)
-    ax.axvline(test.statistic, color=MODEL, label="observed")
+def plot_null(
+    simulated: np.ndarray, observed: float, null: str, ax: Axes | None = None, **style: Any
+) -> Axes:
+    """A test's statistic among its draws under the `null`."""
+    ax = axes(ax)
+    bars = over({"color": SPECTRUM, "label": null, "bins": 20}, style)
+    ax.hist(simulated[np.isfinite(simulated)], **bars)
+    ax.axvline(observed, color=MODEL, label="observed")
     ax.set(xlabel="twice the log-likelihood ratio", ylabel="draws")
-    ax.legend(fontsize="small")
-    _title(ax, test.curve, pvalue_text(test.pvalue, test.draws))
+    add_legend(ax)
     return ax
 
 
-def plot_fit(fit: Fit, ax: Axes | None = None) -> Axes:
-    """The process with its 95% band or, if it cannot be interpolated, one-step predictions."""
-    ax, is_pair = _axes(ax), isinstance(fit.curve, BandPair)
-    whole = fit.curve.interleaved if is_pair else fit.curve
-    known = whole.points.time
-    offset = _time_offset(ax, known[0], fit.time_system)
-    if fit.model.interpolates:
-        count = MOST_VERTICES // (8 if hasattr(fit, "draws") else 1)  # it predicts for each draw
-        even = np.linspace(known[0], known[-1], 2 * count)
-        shown: Any = fit.interpolate(np.union1d(even, known[:: len(known) // count + 1]))
-    else:
-        shown = fit.predict()
-    if is_pair:
-        for curve, prediction, colour, default in zip(
-            fit.curve, shown, (SPECTRUM, MODEL), ("first band", "second band"), strict=True
-        ):
-            _points(ax, curve, curve.time - offset, colour)
-            _prediction(ax, prediction, offset, colour, curve.band or default, None)
-    else:
-        _points(ax, whole, whole.time - offset)
-        label = "process" if fit.model.interpolates else "one-step prediction"
-        _prediction(ax, shown, offset, MODEL, label, "95% interval")
-    for text in ax.legend(fontsize="small", ncols=2, loc="best").get_texts():
+def plot_prediction(prediction: Any, ax: Axes | None = None, **style: Any) -> Axes:
+    ax = axes(ax)
+    offset = _time_offset(ax, prediction.time.min())
+    line = over({"color": SPECTRUM, "label": "prediction"}, style)
+    _draw_prediction(ax, prediction, offset, line, f"its {prediction.level:.0%} interval")
+    add_legend(ax, ncols=2)
+    return ax
+
+
+def plot_process(
+    curves: Sequence[Curve],
+    predictions: Sequence[Any],
+    name: str,
+    ax: Axes | None = None,
+    **style: Any,
+) -> Axes:
+    """One band or two, each with its `Prediction`. A `color` is for the points and the line."""
+    ax, is_pair = axes(ax), len(curves) > 1
+    defaults = [(SPECTRUM, "first band"), (MODEL, "second band")] if is_pair else [(MODEL, name)]
+    first = min(curve.points.time[0] for curve in curves)
+    for curve, prediction, (colour, unnamed) in zip(curves, predictions, defaults, strict=True):
+        offset = _time_offset(ax, first, curve.time_system)
+        line = _of_band(over({}, style), curve.band or unnamed, colour, is_pair)
+        points = {"color": line.get("color", colour if is_pair else DATA)}
+        _draw_points(ax, curve, curve.time - offset, points)
+        interval = None if is_pair else f"{prediction.level:.0%} interval"
+        _draw_prediction(ax, prediction, offset, {"color": colour, "label": name} | line, interval)
+    add_legend(ax, ncols=2)
+    return ax
+
+
+def axes(ax: Axes | None) -> Axes:
+    """`ax`, or the axes of a new figure."""
+    return new_figure(8, 4).add_subplot() if ax is None else ax
+
+
+def new_figure(width: float, height: float) -> Figure:
+    import matplotlib.pyplot as plt  # it starts a window system, which given axes do not need
+
+    return plt.figure(figsize=(width, height), layout="constrained")
+
+
+def set_title(ax: Axes, *parts: Any) -> None:
+    """Those parts that are not None. A long title is wrapped, or the figure's edge would cut it."""
+    text = ", ".join(str(part) for part in parts if part is not None)
+    # matplotlib measures a line to be wrapped as mathematics if it has dollar signs.
+    ax.set_title(text, parse_math=False, wrap="$" not in text)
+
+
+def add_legend(ax: Axes, loc: str = "best", **options: Any) -> None:
+    for text in ax.legend(fontsize="small", loc=loc, **options).get_texts():  # type: ignore[call-overload]
         text.set_parse_math(False)
-    title = f"{fit.model.name} with \N{GREEK SMALL LETTER TAU} {_time_scale(fit, known)}"
-    if "frequency" in fit.values:
-        title += f", {fit.frequency:.4g} per day"
-    if is_pair:
-        title += f", \N{GREEK SMALL LETTER RHO} = {fit.rho:.2f}"
-    _title(ax, whole, title)
-    return ax
 
 
-def _time_scale(fit: Fit, time: np.ndarray) -> str:
-    value = f"{fit.tau:.3g} d"
-    if fit.tau_err == 0:
-        return f"fixed at {value}"
-    return {
-        TimeScale.MEASURED: f"= {fit.tau:.3g} \N{PLUS-MINUS SIGN} {fit.tau_err:.2g} d",
-        TimeScale.AT_A_BOUND: "not measured (at a bound)",
-        TimeScale.BELOW_CADENCE: f"near {value} (below the cadence)",
-        TimeScale.BEYOND_SPAN: f"near {value} (long for this span)",
-        TimeScale.IMPRECISE: f"near {value} (hardly constrained)",
-    }[judge_time_scale(fit.values, time)]
+def over(defaults: Mapping[str, Any], style: Mapping[str, Any]) -> dict[str, Any]:
+    """The caller's keywords, short ones such as `c` and `lw` included, in place of ours."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    given = normalize_kwargs(dict(style), Line2D)
+    return {**defaults, **{name: value for name, value in given.items() if value is not None}}
 
 
-def plot_prediction(shown: Prediction, ax: Axes | None = None) -> Axes:
-    ax = _axes(ax)
-    offset = _time_offset(ax, shown.time.min())
-    _prediction(ax, shown, offset, SPECTRUM, "prediction", f"its {shown.level:.0%} interval")
-    ax.legend(fontsize="small", ncols=2)
-    return ax
+def _of_band(style: dict[str, Any], band: str, usual: str, is_one_of_many: bool) -> dict[str, Any]:
+    """`color` may be a dict by band, and a `label` goes before each band's name."""
+    if isinstance(style.get("color"), Mapping):
+        style["color"] = style["color"].get(band, usual)
+    if is_one_of_many:
+        style["label"] = f"{style['label']}, {band}" if "label" in style else band
+    return style
 
 
-def _prediction(
-    ax: Axes, shown: Prediction, offset: float, colour: str, label: str, band_label: str | None
-) -> None:
-    order = np.argsort(shown.time)
-    time, lower, upper = shown.time[order] - offset, shown.lower[order], shown.upper[order]
-    ax.plot(time, shown.mean[order], color=colour, linewidth=0.9, label=label)
-    ax.fill_between(time, lower, upper, color=colour, alpha=0.18, linewidth=0, label=band_label)
+def _usual_colours(bands: Sequence[str]) -> dict[int, str]:
+    """By position in `bands`, from blue to red. No two get the same one of the usual colours."""
+    known = list(BAND_COLOURS)
+
+    def rank(band: str) -> int:
+        name = re.split("[^A-Za-z]+", band.removesuffix("mag").strip("_'"))[-1]  # as in "ztf_g"
+        spellings = (name, name.upper(), name.removeprefix("z"))
+        return next((known.index(each) for each in spellings if each in known), len(known))
+
+    # The colours of matplotlib's cycle, those least like the usual ones first.
+    others = cycle(f"C{number}" for number in (9, 7, 6, 8, 5, 4, 0, 1, 2, 3))
+    colours: dict[int, str] = {}
+    for index in sorted(range(len(bands)), key=lambda index: rank(bands[index])):
+        usual = [*BAND_COLOURS.values(), None][rank(bands[index])]
+        colours[index] = usual if usual and usual not in colours.values() else next(others)
+    return colours
 
 
-def _axes(ax: Axes | None) -> Axes:
-    if ax is None:
-        import matplotlib.pyplot as plt  # it starts a window system, which given axes do not need
-
-        ax = plt.subplots(figsize=(8, 4), layout="constrained")[1]
-    return ax
-
-
-def _points(ax: Axes, curve: LightCurve, x: np.ndarray, colour: str = DATA) -> None:
-    style = {"ecolor": colour + "55", "elinewidth": 0.7, "rasterized": len(curve) > 5000}
-    ax.errorbar(x, curve.mag, curve.magerr, fmt=".", color=colour, markersize=4, **style)  # type: ignore[arg-type]
+def _draw_points(ax: Axes, curve: Curve, x: np.ndarray, style: Mapping[str, Any]) -> None:
+    """The curve's values at each row of `x`."""
+    usual = {"color": DATA, "marker": ".", "markersize": 4, "linestyle": "none", "elinewidth": 0.7}
+    dots = over(usual | {"rasterized": len(curve) > 5000}, style)
+    errors = None if curve.magerr is None else np.resize(curve.magerr, x.size)
+    for bars in ax.errorbar(x.ravel(), np.resize(curve.mag, x.size), errors, **dots).lines[2]:
+        bars.set_alpha(dots.get("alpha", 1) / 3)
     unit = f" ({curve.unit})" if curve.unit is not None and str(curve.unit) else ""
     ax.set_ylabel(f"flux{unit}" if curve.photometry.is_flux else "magnitude", parse_math=False)
     ax.yaxis.set_inverted(not curve.photometry.is_flux)
 
 
-def _title(ax: Axes, curve: LightCurve, *more: str) -> None:
-    parts = [str(part) for part in (curve.id, curve.band, *more) if part is not None]
-    ax.set_title(", ".join(parts), parse_math=False)
+def _draw_prediction(
+    ax: Axes, shown: Any, offset: float, line: dict[str, Any], interval_label: str | None
+) -> None:
+    order = np.argsort(shown.time)
+    time, lower, upper = shown.time[order] - offset, shown.lower[order], shown.upper[order]
+    ax.plot(time, shown.mean[order], **over({"linewidth": 0.9}, line))
+    ax.fill_between(
+        time, lower, upper, color=line["color"], alpha=0.18, linewidth=0, label=interval_label
+    )
 
 
-def _time_offset(ax: Axes, first: float, system: str = UNKNOWN) -> float:
+def _time_offset(ax: Axes, first: float, system: str = "") -> float:
     """A round date to subtract, so that Julian dates leave readable ticks. Axes keep theirs."""
     used = re.fullmatch("time(?: \N{MINUS SIGN} ([0-9]+))? .d(?:, (.*))?.", ax.get_xlabel())
     old_offset, old_system = used.groups("") if used else ("", "")
     offset = 0.0 if first < 1e6 else float(old_offset or first // 1000 * 1000)
-    systems = all_systems([old_system, system * (system != UNKNOWN)])
+    named = f"{old_system}, {system * (system != 'unknown')}".split(", ")
     shift = f" \N{MINUS SIGN} {offset:.0f}" * bool(offset)
-    ax.set_xlabel(f"time{shift} (d, {systems})" if systems else f"time{shift} (d)")
+    ax.set_xlabel(f"time{shift} ({', '.join(['d', *sorted(set(named) - {''})])})")
     return offset

@@ -1,23 +1,30 @@
 """How a classifier did on the folds that it had not seen."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from aits_jax.classification.estimators import by_threshold
-from aits_jax.classification.training import Training
-from aits_jax.plots.panels import DATA, MODEL, SPECTRUM
+from aits_jax.plots.panels import DATA, MODEL, SPECTRUM, add_legend
 
 MOST_FEATURES = 15
 
 
-def plot_training(training: Training) -> Figure:
-    figure, about = Figure(figsize=(11, 8), layout="constrained"), training.classifier.about
+def plot_training(
+    about: Mapping[str, Any],
+    stars: pd.DataFrame,
+    by_threshold: Sequence[np.ndarray],
+    importance: pd.Series,
+) -> Figure:
+    """`by_threshold` holds thresholds, and the precision, recall and F1 at each."""
+    figure = Figure(figsize=(11, 8), layout="constrained")
     (sweep, roc), (scores, ranks) = figure.subplots(2, 2)
-    stars = training.stars.dropna(subset="score")
     truth = (stars.label == about["positive"]).to_numpy()
 
-    threshold, *lines = by_threshold(truth, stars.score)
+    threshold, *lines = by_threshold
     for name, line, colour in zip(
         ("precision", "recall", "F1"), lines, (SPECTRUM, DATA, MODEL), strict=True
     ):
@@ -39,9 +46,8 @@ def plot_training(training: Training) -> Figure:
     scores.set(xlabel="score", ylabel="stars")
     for ax in (sweep, scores):
         ax.axvline(about["threshold"], color="grey", linestyle=":")
-        for text in ax.legend().get_texts():
-            text.set_parse_math(False)
-    top = training.importance[:MOST_FEATURES][::-1]
+        add_legend(ax)
+    top = importance[:MOST_FEATURES][::-1]
     ranks.barh(top.index, top, color=SPECTRUM)
     ranks.set(xlabel="importance")
     return figure

@@ -21,8 +21,9 @@ from aits_jax.data.survey import Survey
 from aits_jax.data.writing import stamped
 from aits_jax.errors import InputError
 from aits_jax.pipeline.evidence import without_false_periods
+from aits_jax.pipeline.panels import PANELS, layout_of
 from aits_jax.pipeline.result import Analysis
-from aits_jax.plots.analysis import PANELS, layout_of, plot_period_amplitude
+from aits_jax.plots.panels import add_legend
 from aits_jax.search.objects import fullest_curves
 from aits_jax.spectra.folding import fold
 
@@ -97,7 +98,7 @@ def survey_page(
         "survey.html",
         about,
         counts=counts | {"RRab": table.is_rrab.sum()},
-        diagram=has_diagram and _image(partial(plot_period_amplitude, table), (10.8, 4.8)),
+        diagram=has_diagram and _image(partial(_period_amplitude_diagram, table), (10.8, 4.8)),
         folds=folds,
         unfolded=len(best) - len(folds),
         names=names,
@@ -107,6 +108,20 @@ def survey_page(
         ],
         ranking=RANKINGS[rank][2],
     )
+
+
+def _period_amplitude_diagram(table: pd.DataFrame, ax: Axes) -> None:
+    """The periodic objects of `analyze`'s table, by label."""
+    shown = table[table.periodic & (table.amplitude > 0)]
+    size = float(np.clip(600 / max(len(shown), 1) ** 0.6, 2, 30))
+    for colour, (label, stars) in enumerate(shown.groupby(shown.label.replace("", "unlabelled"))):
+        style: dict[str, Any] = {"color": f"C{colour % 10}", "marker": "o^sDv"[colour % 5]}
+        name = f"{label} ({len(stars)})"
+        ax.scatter(stars.period, stars.amplitude, size, label=name, linewidths=0, **style)
+    ax.set(xlabel="period (d)", ylabel="amplitude, peak to trough")
+    if len(shown):
+        ax.set(xscale="log", yscale="log")
+        add_legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _small_fold(folded: Any, ax: Axes) -> None:

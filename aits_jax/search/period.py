@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aits_jax.compute.devices import DeviceLike, Machine, Progress, find_machine
 from aits_jax.data.arrays import as_count, as_positive, as_probability
-from aits_jax.data.curve import AboutCurve, LightCurve
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve_result import CurveResult, only_row
 from aits_jax.data.points import OK
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError, choose
+from aits_jax.plots.panels import Axes
 from aits_jax.search.default import default_search
 from aits_jax.search.objects import Objects
 from aits_jax.search.prewhitening import Second, second_periods
@@ -27,40 +29,26 @@ from aits_jax.spectra.folding import Fold, fold
 from aits_jax.spectra.methods import METHODS, find_method, refuse_foreign_options
 from aits_jax.spectra.periodograms import Periodogram, periodogram
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 NULLS = {"red": "red noise", "white": "white noise", "bootstrap": "block-bootstrap surrogates"}
 DRAWS = 200
+SECOND_NOT_SOUGHT = {"multiperiodic": None} | dict.fromkeys(
+    ("second_period", "second_period_err", "second_fap", "amplitude_ratio"), np.nan
+)
 
 
-@dataclass(frozen=True, eq=False)
-class Period(AboutCurve):
+@dataclass(frozen=True, eq=False, repr=False)
+class Period(CurveResult):
     """One row of `find_period`'s table. Periods are in days."""
 
     curve: LightCurve
     options: dict[str, Any]  # of `periodogram`
     null: str
-    period: float
-    period_err: float
-    frequency: float
-    fap: float
-    log10_fap: float
-    periodic: bool
-    spurious: str
-    power: float
-    probability: float
-    period_2: float
-    power_2: float
-    period_3: float
-    power_3: float
-    second_period: float = np.nan
-    second_period_err: float = np.nan
-    second_fap: float = np.nan
-    amplitude_ratio: float = np.nan
-    multiperiodic: bool | None = None  # None unless a second period was sought
+    values: dict[str, Any]
 
-    status = OK
+    def __getattr__(self, name: str) -> Any:
+        if name in SECOND_NOT_SOUGHT:
+            return self.values.get(name, SECOND_NOT_SOUGHT[name])
+        return super().__getattr__(name)
 
     @cached_property
     def periodogram(self) -> Periodogram:
@@ -70,10 +58,10 @@ class Period(AboutCurve):
     def fold(self) -> Fold:
         return fold(self.curve, self.frequency)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return self.fold().plot(ax)
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        return self.fold().plot(ax, **style)
 
-    def __repr__(self) -> str:
+    def _lines(self) -> list[str]:
         fap = f"{self.fap:.2g}" if self.log10_fap > -300 else f"1e{self.log10_fap:.0f}"
         lines = [
             f"Period from {self.n_used} points ({self.n_dropped} dropped)",
@@ -89,7 +77,7 @@ class Period(AboutCurve):
             lines.append(f"suspect     of coming from the {self.spurious}")
         if self.multiperiodic is not None:
             lines.append(f"second      {describe_second(self)}")
-        return "\n  ".join(lines)
+        return lines
 
 
 def find_period(
@@ -167,7 +155,7 @@ def find_period(
         return objects.table(columns)
     data.require(objects.status)
     options = {"method": name if single else "ckp", "device": device} | grid | own
-    return Period(data, options, null, **{name: column.item() for name, column in columns.items()})
+    return Period(data, options, null, only_row(columns))
 
 
 def _suspicion(search: Search, frequency: float) -> str:

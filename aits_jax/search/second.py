@@ -1,48 +1,39 @@
 """The verb for a second period, and the columns that it shares with `find_period`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aits_jax.compute.devices import DeviceLike, Progress, find_machine
 from aits_jax.data.arrays import as_probability
-from aits_jax.data.curve import AboutCurve, LightCurve
-from aits_jax.data.points import OK
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve_result import CurveResult, only_row
 from aits_jax.data.survey import Survey
+from aits_jax.plots.panels import Axes
 from aits_jax.search.objects import Objects
 from aits_jax.search.prewhitening import Second, second_periods
 from aits_jax.spectra.folding import fold
 from aits_jax.spectra.harmonics import frequency_of_each, harmonic_fit
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 # In amplitude, against the first. A quarter of OGLE's single-mode Cepheids have some weaker signal.
 WEAKEST_MODE = 0.08
 
 
-@dataclass(frozen=True, eq=False)
-class SecondPeriod(AboutCurve):
-    """One row of `second_period`'s table."""
+@dataclass(frozen=True, eq=False, repr=False)
+class SecondPeriod(CurveResult):
+    """One row of `second_period`'s table. `frequency` is the first."""
 
     curve: LightCurve
-    frequency: float  # the first
-    second_period: float
-    second_period_err: float
-    second_fap: float
-    amplitude_ratio: float
-    multiperiodic: bool
+    values: dict[str, Any]
 
-    status = OK
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
         """What the first frequency's harmonics leave, folded at the second period."""
         left = harmonic_fit(self.curve, self.frequency).residual_curve
-        return fold(left, period=self.second_period).plot(ax)
+        return fold(left, period=self.second_period).plot(ax, **style)
 
-    def __repr__(self) -> str:
-        return f"Second period, against red noise: {describe_second(self)}"
+    def _lines(self) -> list[str]:
+        return [f"Second period, against red noise: {describe_second(self)}"]
 
 
 def describe_second(result: Any) -> str:
@@ -79,7 +70,7 @@ def second_period(
     columns = {"frequency": first} | second_columns(seconds, threshold)
     if isinstance(data, Survey):
         return objects.table(columns)
-    return SecondPeriod(data, **{name: column.item() for name, column in columns.items()})
+    return SecondPeriod(data, only_row(columns))
 
 
 def second_columns(seconds: np.ndarray, threshold: float) -> dict[str, np.ndarray]:

@@ -2,44 +2,33 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aits_jax.compute.elementary import special
 from aits_jax.data.arrays import as_positive, as_probability
-from aits_jax.data.curve import AboutCurve, LightCurve
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve_result import CurveResult, only_row
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey, as_survey
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PAIR_GAP = 0.03  # days
 
 
-@dataclass(frozen=True, eq=False)
-class Variability(AboutCurve):
+@dataclass(frozen=True, eq=False, repr=False)
+class Variability(CurveResult):
     """One row of `variability`'s table."""
 
     curve: LightCurve
-    chi2: float
-    chi2_pvalue: float
-    stetson_j: float
-    stetson_pvalue: float
-    variable: bool
+    values: dict[str, Any]
 
-    status = OK
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return self.curve.plot(ax)
-
-    def __repr__(self) -> str:
-        return (
-            f"{'Variable' if self.variable else 'Not variable'}, from {self.n_used} points\n"
-            f"  chi2       {self.chi2:.4g} per degree of freedom (p = {self.chi2_pvalue:.2g})\n"
-            f"  stetson_j  {self.stetson_j:.4g} (p = {self.stetson_pvalue:.2g})"
-        )
+    def _lines(self) -> list[str]:
+        return [
+            f"{'Variable' if self.variable else 'Not variable'}, from {self.n_used} points",
+            f"chi2       {self.chi2:.4g} per degree of freedom (p = {self.chi2_pvalue:.2g})",
+            f"stetson_j  {self.stetson_j:.4g} (p = {self.stetson_pvalue:.2g})",
+        ]
 
 
 def variability(
@@ -68,7 +57,7 @@ def variability(
     columns["variable"] = rows[3] < level
     if isinstance(data, Survey):
         return survey.table(points, status, columns)
-    return Variability(data, **{name: column.item() for name, column in columns.items()})
+    return Variability(data, only_row(columns))
 
 
 def _statistics(points: Points, pair_gap: float) -> list[np.ndarray]:

@@ -1,20 +1,20 @@
 """The harmonic model: a straight line plus a Fourier series, by weighted least squares."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aits_jax.data.arrays import as_count, as_positive, in_unit
-from aits_jax.data.curve import AboutCurve, LightCurve
+from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve_result import CurveResult
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
+from aits_jax.plots.panels import Axes, draw_model
 from aits_jax.spectra.folding import Fold
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # A column that the sampling makes this nearly dependent on earlier ones is left out.
 RANK_TOLERANCE = 1e-9
@@ -81,8 +81,8 @@ def residuals_at(
     return residuals
 
 
-@dataclass(frozen=True, eq=False)
-class HarmonicFit(AboutCurve):
+@dataclass(frozen=True, eq=False, repr=False)
+class HarmonicFit(CurveResult):
     """mag = mean + slope t + sum_k amplitudes[k - 1] sin(2 pi k frequency t + phases[k - 1]).
 
     t counts days from `epoch`, the earliest time. `r2` is the weighted share of variance explained.
@@ -93,6 +93,10 @@ class HarmonicFit(AboutCurve):
     coefficients: np.ndarray
     r2: float
     rms: float
+
+    @cached_property
+    def values(self) -> dict[str, Any]:  # type: ignore[override]
+        return {name: getattr(self, name) for name in ("frequency", "mean", "slope", "r2", "rms")}
 
     @property
     def epoch(self) -> float:
@@ -151,10 +155,14 @@ class HarmonicFit(AboutCurve):
     def fold(self) -> Fold:
         return Fold(self.curve, self.frequency, self.epoch)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from aits_jax.plots.panels import plot_harmonic_fit
-
-        return plot_harmonic_fit(self, ax)
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        """The fold and the series, both with the line's slope removed."""
+        ax = Fold(self.detrended_curve, self.frequency, self.epoch).plot(ax, **style)
+        phase = np.linspace(0, 2, 401)
+        elapsed = phase * self.period
+        level = self.slope * (self.curve.span / 2 - elapsed)
+        draw_model(ax, phase, self.predict(self.epoch + elapsed) + level, style.get("color"))
+        return ax
 
     def __repr__(self) -> str:
         return (

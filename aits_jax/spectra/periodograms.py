@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,12 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
+from aits_jax.plots.panels import Axes, plot_power
 from aits_jax.spectra.ckp import CKP
 from aits_jax.spectra.grid import TOO_LONG, Grid, PeriodRange, as_even_grid, checked_frequencies
 from aits_jax.spectra.methods import Method, find_method
 from aits_jax.spectra.sums import Window
 from aits_jax.spectra.tiles import Piece, Spectrum, tiled_power
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_VALUES = 10**9  # 4 GB
 DIRECT_JOB = 1024  # frequencies
@@ -65,10 +63,10 @@ class Periodogram:
         column = self.curves[name].to_numpy()
         return column[0] if self.power.ndim == 1 else column
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from aits_jax.plots.panels import plot_periodogram
-
-        return plot_periodogram(self, ax)
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        if self.power.ndim > 1:
+            raise InputError("plot one curve's periodogram: aits.periodogram(survey[i]).plot()")
+        return plot_power(self.frequency, self.power, self.method, ax, **style)
 
     def __repr__(self) -> str:
         grid = (

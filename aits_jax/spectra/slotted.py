@@ -2,19 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aits_jax.data.arrays import as_positive
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.errors import InputError
+from aits_jax.plots.panels import Axes, plot_by_lag
 from aits_jax.spectra.ckp import default_sigma_y
 from aits_jax.spectra.ckp_sums import HAMMING
 from aits_jax.spectra.sums import Sums
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LAG_SHARE = 0.5  # of the span, for the longest lag
 MOST_POINTS = 30_000  # every pair is visited
@@ -34,10 +32,8 @@ class Slotted:
     pairs: np.ndarray
     name: str
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from aits_jax.plots.panels import plot_slotted
-
-        return plot_slotted(self, ax)
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        return plot_by_lag(self.lag, self.value, f"slotted {self.name}", ax, **style)
 
     def __repr__(self) -> str:
         return f"Slotted {self.name} at {len(self.lag)} lags up to {self.lag[-1]:.6g} d"
