@@ -41,6 +41,7 @@ def sample_posterior(
     redshift: Any = None,
     band: Any = None,
     tolerance: Any = None,
+    side_by_side: bool | None = None,
     device: DeviceLike = None,
     progress: Progress = None,
     **fixed: Any,
@@ -69,7 +70,8 @@ def sample_posterior(
     kept = np.full(size, "" if folder else None, dtype=object)
     described = {name: describe(prior) for name, prior in chosen.items()}
     done, total = 0, (task.status == OK).sum()
-    for curves, found, named, summary in _sample(task, chosen, seed, lengths):
+    side_by_side = total >= HEAVY_CPU_LANES if side_by_side is None else side_by_side
+    for curves, found, named, summary in _sample(task, chosen, seed, lengths, side_by_side):
         for name, column in summary.items():
             columns[name][curves] = column
         for lane, curve in enumerate(curves):
@@ -119,7 +121,7 @@ def new_folder(name: str | Path) -> Path:
 
 
 def _sample(
-    task: Task, priors: dict[str, Prior], seed: int, lengths: Lengths
+    task: Task, priors: dict[str, Prior], seed: int, lengths: Lengths, side_by_side: bool
 ) -> Iterator[tuple[np.ndarray, Chains, dict[str, np.ndarray], dict[str, np.ndarray]]]:
     """For each chunk: its curves, their chains, every named quantity's draws, and the summaries."""
     points, machine, usable = task.points, task.machine, np.flatnonzero(task.status == OK)
@@ -144,8 +146,9 @@ def _sample(
     size = len(task.plan.free)
     bytes_per_curve = 16 * (size + 8) * lengths.chains * (lengths.warmup + lengths.draws)
     bytes_per_curve += 10**5 * size**2  # for fitting the mixture
-    is_wide = machine.always_wide or len(usable) >= HEAVY_CPU_LANES
-    layout = Layout(task.plan.bytes_per_point, bytes_per_curve, HEAVY_CPU_LANES if is_wide else 1)
+    layout = Layout(
+        task.plan.bytes_per_point, bytes_per_curve, HEAVY_CPU_LANES if side_by_side else 1
+    )
     stream = partial(stream_curves, sample, points, which=usable, layout=layout)
     if machine.is_cpu:
         return (found for _, found in stream(machine, np.arange(len(points)), finish=summarised))

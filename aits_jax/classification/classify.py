@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aits_jax.classification.features import feature_names, features
+from aits_jax.classification.features import feature_names, feature_table
 from aits_jax.classification.stored import Classifier, read_classifier
-from aits_jax.compute.devices import DeviceLike, Progress
+from aits_jax.compute.devices import DeviceLike, Machine, Progress, find_machine
 from aits_jax.data.curve import LightCurve
-from aits_jax.data.curve_result import CurveResult, only_row
+from aits_jax.data.curve_result import CurveResult
 from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError, choose
 from aits_jax.plots.panels import Axes
+from aits_jax.search.default import RankingStage, first_rankings
 from aits_jax.spectra.folding import fold
 
 SHIPPED = {name: Path(__file__).with_name("shipped") / f"{name}.npz" for name in ("optical", "ks")}
@@ -68,7 +69,25 @@ def classify(
     Without a `model` from `train`, a shipped one is picked by `passband` ("optical" or "ks") or
     by the band's name. `cuts` applies the thesis' cuts; by default, if the model's training did.
     """
-    survey = as_survey(data, band)
+    table = class_table(
+        as_survey(data, band), model, passband, cuts, find_machine(device), progress
+    )
+    if isinstance(data, Survey):
+        return table
+    data.require(table.status.to_numpy())
+    return Classification(data, **table.loc[:, "rrab_score":"model"].to_dict("records")[0])
+
+
+def class_table(
+    survey: Survey,
+    model: Classifier | PathLike | None,
+    passband: str | None,
+    cuts: bool | None,
+    machine: Machine,
+    progress: Progress = None,
+    rank: RankingStage = first_rankings,
+) -> pd.DataFrame:
+    """The stage behind `classify`."""
     if model is None:
         survey, used = _by_passband(survey, passband)
         models = {name: shipped(name) for name in SHIPPED}
@@ -83,7 +102,7 @@ def classify(
         feature_names(about["features"]),
         about.get("cuts", False) if cuts is None else cuts,
     )
-    table = features(survey.without_kept(), names, cuts=cuts, device=device, progress=progress)
+    table = feature_table(survey.without_kept(), names, cuts, machine, progress, rank)
 
     score, label = np.full(len(table), np.nan), np.full(len(table), "", object)
     for name, classifier in models.items():
@@ -98,13 +117,10 @@ def classify(
         "label": label.astype(str),
     }
     columns |= {"period": np.asarray(period), "model": used.astype(str)}
-    if isinstance(data, Survey):
-        texts = {
-            name: pd.Series(columns[name], dtype=table.status.dtype) for name in ("label", "model")
-        }
-        return survey.with_kept(table.drop(columns=names).assign(**columns | texts))
-    data.require(table.status.to_numpy())
-    return Classification(data, only_row(columns))
+    texts = {
+        name: pd.Series(columns[name], dtype=table.status.dtype) for name in ("label", "model")
+    }
+    return survey.with_kept(table.drop(columns=names).assign(**columns | texts))
 
 
 def _by_passband(survey: Survey, passband: str | None) -> tuple[Survey, np.ndarray]:

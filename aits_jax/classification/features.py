@@ -14,6 +14,7 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
+from aits_jax.search.default import RankingStage, first_rankings
 from aits_jax.search.objects import Objects
 from aits_jax.spectra.methods import METHODS
 
@@ -57,9 +58,25 @@ def features(
     A LightCurve gives a pandas Series; a Survey, a row per object. With `cuts`, stars that the
     thesis rejects get the reason as their status.
     """
-    names, machine = feature_names(set), find_machine(device)
+    names = feature_names(set)
+    table = feature_table(as_survey(data, band), names, cuts, find_machine(device), progress)
+    if isinstance(data, Survey):
+        return table
+    data.require(table.status.to_numpy())
+    return pd.Series(table[names].to_numpy()[0], names, name=data.id)
+
+
+def feature_table(
+    survey: Survey,
+    names: list[str],
+    cuts: bool,
+    machine: Machine,
+    progress: Progress = None,
+    rank: RankingStage = first_rankings,
+) -> pd.DataFrame:
+    """The stage behind `features`."""
     single = None if any(name in shape.NAMES for name in names) else METHODS["gls"]
-    objects = Objects(as_magnitudes(as_survey(data, band)), None, single, DEFAULT_GRID)
+    objects = Objects(as_magnitudes(survey), None, single, DEFAULT_GRID)
     flag(
         objects.status, objects.n_used < FEWEST_POINTS, f"fewer than {FEWEST_POINTS} usable points"
     )
@@ -71,16 +88,14 @@ def features(
             if cuts or not all(name in shape.NAMES for name in names):
                 found = _thesis_features(objects, rows, names, cuts, machine)
             if single is None and found:
-                shapes = shape.shape_features(objects.searches(found), machine)
+                searches = objects.searches(found)
+                shapes = shape.shape_features(searches, rank(searches, machine), machine)
                 for own, more in zip(found.values(), shapes, strict=True):
                     own |= more
         for row, own in found.items():
             values[row] = [own[name] for name in names]
     values[np.isinf(values)] = np.nan
-    if isinstance(data, Survey):
-        return objects.table(dict(zip(names, values.T, strict=True)))
-    data.require(objects.status)
-    return pd.Series(values[0], names, name=data.id)
+    return objects.table(dict(zip(names, values.T, strict=True)))
 
 
 def _thesis_features(

@@ -10,6 +10,7 @@ import numpy as np
 from aits_jax.compute.devices import Machine
 from aits_jax.search.default import default_search
 from aits_jax.search.pooling import Pooled
+from aits_jax.search.ranker import Ranking
 from aits_jax.search.scope import Search
 from aits_jax.search.significance import log_fap
 from aits_jax.spectra.harmonics import design_matrix
@@ -28,12 +29,15 @@ NAMES = (
 )
 
 
-def shape_features(searches: Sequence[Search], machine: Machine) -> list[dict[str, float]]:
+def shape_features(
+    searches: Sequence[Search], rankings: list[Ranking], machine: Machine
+) -> list[dict[str, float]]:
     # Errors are relative weights only, so that their size cannot matter even to the search.
-    rankings, factors = default_search(searches, machine, relative_errors=True)
+    searches = [search.with_relative_errors() for search in searches]
+    answers, factors = default_search(searches, rankings, machine)
     return [
-        fold_shape(search.curve.with_relative_errors(), ranking.frequency[0], log_fap(factor))
-        for search, ranking, factor in zip(searches, rankings, factors, strict=True)
+        fold_shape(search.curve, answer.frequency[0], log_fap(factor))
+        for search, answer, factor in zip(searches, answers, factors, strict=True)
     ]
 
 

@@ -232,7 +232,7 @@ def plan_chunks(
         lanes = min(widest, 1 << max((machine.chunk_bytes // lane_bytes).bit_length() - 1, 0))
         if machine.is_cpu and lanes < widest:
             lanes = 1
-        shares_a_call = machine.is_cpu and lanes > 1 and layout.grouped
+        shares_a_call = machine.is_cpu and layout.grouped
         groups = max(CPU_ROWS // capacity, 1) if shares_a_call else 1
         # Calls shrink towards the end, so that the workers finish together.
         share = (len(ordered) - start) // (2 * machine.workers * lanes)

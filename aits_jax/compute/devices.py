@@ -27,8 +27,6 @@ class Machine(NamedTuple):
     is_cpu: bool
     chunk_bytes: int
     workers: int
-    # Whether even a few curves take the kernel for many, so that no batch rounds differently.
-    always_wide: bool = False
 
 
 def find_machine(device: DeviceLike = None) -> Machine:

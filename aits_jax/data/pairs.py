@@ -136,7 +136,7 @@ def pair_survey(
     survey: Survey, bands: Any = None, tolerance: Any = None
 ) -> tuple[Survey, np.ndarray]:
     """One interleaved curve per object, and the place in `survey` of each of its points."""
-    names = two_bands({} if survey.is_part and bands else survey.fullest_counts(), bands)
+    names = two_bands(survey.fullest_counts(), bands)
     number, points = survey.object_numbers(), survey.points
     band = np.select([survey.bands == name for name in names], [0, 1], -1)
     curves = np.flatnonzero(band >= 0)

@@ -45,6 +45,16 @@ def band_column(bands: Any, size: int) -> pa.Array:
     return labels.cast(pa.large_string()).fill_null("")
 
 
+def with_bands(rows: pa.Table, bands: Sequence[str]) -> pa.Table:
+    """The first object gets an empty curve in each of these bands that no row has."""
+    present, blank = rows["band"].unique().to_pylist(), {"time": np.nan, "is_empty": True}
+    firsts = rows.slice(0, 1).to_pylist()
+    added = [
+        row | blank | {"band": name} for row in firsts for name in bands if name not in present
+    ]
+    return pa.concat_tables([rows, pa.Table.from_pylist(added, rows.schema)]) if added else rows
+
+
 def with_id_type(rows: pa.Table, kind: pa.DataType) -> pa.Table:
     return rows.set_column(0, "id", rows["id"].cast(kind))
 

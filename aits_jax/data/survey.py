@@ -35,7 +35,6 @@ class Survey:
     columns: Mapping[str, str] = {}  # the name of each role's column, if it came from a table
     kept: Mapping[str, pa.Array] = {}  # the columns of `keep`, with a value for each curve
     time_system = UNKNOWN  # such as "barycentric TDB"; several if its files differ
-    is_part = False  # of a larger survey, so that it may lack a band that is asked for
     _ids: pa.Array
     _bands: pa.Array
 
@@ -115,7 +114,11 @@ class Survey:
     @classmethod
     def of_checked(cls, curves: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> "Survey":
         """Numbered curves from sorted, finite times, values and errors, all of which are kept."""
-        points, size = Points.of(curves), len(curves)
+        return cls.of_points(Points.of(curves))
+
+    @classmethod
+    def of_points(cls, points: Points) -> "Survey":
+        size = len(points)
         bands = pa.repeat(pa.scalar("", pa.large_string()), size)
         return cls._of(points, pa.array(np.arange(size)), bands, Photometry(None, False))
 
@@ -280,7 +283,7 @@ class Survey:
                 labels = survey._ids if name == "id" else survey._bands
                 texts = [str(label) for label in np.atleast_1d(np.array(wanted, dtype=object))]
                 equal = pc.is_in(labels.cast(pa.large_string()), pa.array(texts, pa.large_string()))
-                if not (self.is_part or pc.any(equal).as_py()):
+                if not pc.any(equal).as_py():
                     known = listing(labels) or "none"
                     raise InputError(f"no curve has {name} {wanted!r}; there are: {known}")
                 survey = survey[equal.to_numpy(zero_copy_only=False)]

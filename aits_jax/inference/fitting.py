@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from aits_jax.compute.batching import CPU_LANES, MANY_CURVES, Batch, Layout, stream_curves
-from aits_jax.compute.devices import DeviceLike, Progress
-from aits_jax.data.points import OK, flag
+from aits_jax.compute.devices import DeviceLike, Machine, Progress
+from aits_jax.data.points import OK, Points, flag
+from aits_jax.data.survey import Survey
 from aits_jax.inference.estimates import estimates
 from aits_jax.inference.kernel import UNFINISHED, Solution, fit_chunk
 from aits_jax.inference.result import Fit
@@ -25,6 +26,7 @@ def fit(
     redshift: Any = None,
     band: Any = None,
     tolerance: Any = None,
+    side_by_side: bool | None = None,
     device: DeviceLike = None,
     progress: Progress = None,
     **fixed: Any,
@@ -41,34 +43,65 @@ def fit(
 
     BIAR takes two curves, or a Survey and `band="g,r"`. It pairs epochs within `tolerance` days, as
     `BandPair` describes.
+
+    Eight curves or more are fitted `side_by_side`, which rounds differently from one at a time. Set
+    it for the pieces of a larger survey, so that the small ones agree with the rest.
     """
     task = make_task(data, model, fixed, jitter, max_frequency, redshift, band, tolerance, device)
-    solution, status, held = _solve(task, progress), task.status, task.constraints.fixed
-    flag(status, ~np.isfinite(solution.loglik), "the likelihood is not finite")
-    flag(status, solution.converged == 0, "the search did not converge")
-    columns = task.about_the_data() | estimates(solution, task.points, task.plan, held)
-    columns = {k: v for k, v in columns.items() if k.removesuffix("_err") not in task.unasked}
-    columns.pop("c_err", None)
-    if task.time_dilation is not None:
-        for end in ("", "_err"):
-            columns[f"tau_rest{end}"] = columns[f"tau{end}"] / task.time_dilation
+    if side_by_side is None:
+        side_by_side = (task.status == OK).sum() >= MANY_CURVES
+    columns = _columns(task, side_by_side, progress)
+    status, held = task.status, task.constraints.fixed
     if task.one is None:
         return task.survey.table(task.points, status, columns)
 
-    if not np.isfinite(solution.loglik[0]):
+    if not np.isfinite(columns["loglik"][0]):
         task.require_usable()
     row, kind = {name: column.item() for name, column in columns.items()}, task.plan.model
     fitted = kind(**held | {name: row[name] for name in kind.parameter_names() if name in row})
     return Fit(fitted, task.one, status[0], row)
 
 
-def _solve(task: Task, progress: Progress) -> Solution:
+def fit_points(
+    points: Points,
+    model: str | type[Model],
+    machine: Machine,
+    *,
+    side_by_side: bool = True,
+    jitter: Any = None,
+    max_frequency: Any = 0.5,
+    **fixed: Any,
+) -> dict[str, np.ndarray]:
+    """The stage for other verbs: each curve's `status`, and the columns of `fit`.
+
+    The caller fixes `side_by_side`, so that it compiles one kernel however many curves there are.
+    """
+    survey = Survey.of_points(points)
+    task = make_task(survey, model, fixed, jitter, max_frequency, None, None, None, machine)
+    return {"status": task.status} | _columns(task, side_by_side, None)
+
+
+def _columns(task: Task, side_by_side: bool, progress: Progress) -> dict[str, np.ndarray]:
+    """The estimates. Curves for which the search fails are flagged in the task's status."""
+    solution = _solve(task, side_by_side, progress)
+    flag(task.status, ~np.isfinite(solution.loglik), "the likelihood is not finite")
+    flag(task.status, solution.converged == 0, "the search did not converge")
+    found = estimates(solution, task.points, task.plan, task.constraints.fixed)
+    columns = task.about_the_data() | found
+    columns = {k: v for k, v in columns.items() if k.removesuffix("_err") not in task.unasked}
+    columns.pop("c_err", None)
+    if task.time_dilation is not None:
+        for end in ("", "_err"):
+            columns[f"tau_rest{end}"] = columns[f"tau{end}"] / task.time_dilation
+    return columns
+
+
+def _solve(task: Task, side_by_side: bool, progress: Progress) -> Solution:
     """The kernel's results for every curve; NaN for those that cannot be fitted."""
     points, plan, machine = task.points, task.plan, task.machine
     rows = np.full((Solution.n_rows(plan), len(points)), np.nan)
     usable, done = np.flatnonzero(task.status == OK), 0
-    is_wide = machine.always_wide or len(usable) >= MANY_CURVES
-    layout = Layout(plan.bytes_per_point, cpu_lanes=CPU_LANES if is_wide else 1, grouped=True)
+    layout = Layout(plan.bytes_per_point, cpu_lanes=CPU_LANES if side_by_side else 1, grouped=True)
 
     def solve(curves: np.ndarray, share_left: float) -> np.ndarray:
         """Fill in the rows of these curves, and return those that were left unfinished."""

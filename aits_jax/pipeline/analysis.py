@@ -7,23 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from aits_jax.classification.classify import classify
+from aits_jax.classification.classify import class_table
 from aits_jax.classification.stored import Classifier
-from aits_jax.compute.batching import MANY_CURVES
 from aits_jax.compute.devices import DeviceLike, Machine, Progress, find_machine
-from aits_jax.data.arrays import as_count
+from aits_jax.data.arrays import as_count, as_probability
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, offsets_of
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.inference.diagnostics import against_iar, misspecification_test, permutation_test
-from aits_jax.inference.fitting import fit
+from aits_jax.inference.fitting import fit, fit_points
 from aits_jax.inference.monte_carlo import DRAWS, TIE
 from aits_jax.pipeline.residuals import Modelled, model_curves
 from aits_jax.pipeline.result import Analysis
-from aits_jax.search.default import sharing_searches
-from aits_jax.search.objects import fullest_curves
-from aits_jax.search.period import find_period
+from aits_jax.search.default import SharedRankings
+from aits_jax.search.objects import Objects, fullest_curves
+from aits_jax.search.period import Request, period_columns
 from aits_jax.spectra.methods import METHODS
 
 LEADING = ["id", "band", "status", "n_used", "n_dropped"]
@@ -84,14 +83,14 @@ def analyze(
     machine = find_machine(device)
     if isinstance(data, OneObject | LightCurve):
         survey = as_survey(data.bands if isinstance(data, OneObject) else data, band)
-        table, modelled = _analyze(survey, options, machine)
+        # The tests fit side by side, and one curve would otherwise compile both kernels.
+        table, modelled = _analyze(survey, options, machine, side_by_side=draws > 0)
         curve = survey[_fullest(survey)[0]] if isinstance(data, OneObject) else data
         curve.require(table.status.to_numpy())
         row, bands = table.to_dict("records")[0], survey if len(survey) > 1 else None
         return Analysis(curve, row, modelled, options._asdict() | {"band": band}, bands)
 
     survey = as_survey(data, band)
-    machine = machine._replace(always_wide=machine.always_wide or len(survey) >= MANY_CURVES)
     number, tables = survey.object_numbers(), []
     order, bounds = np.argsort(number, kind="stable"), offsets_of(np.bincount(number))
     for start in range(0, max(len(bounds) - 1, 1), OBJECTS_AT_ONCE):
@@ -106,23 +105,29 @@ def _fullest(survey: Survey) -> np.ndarray:
     return fullest_curves(survey, METHODS["gls"].screen(survey.points))
 
 
-def _analyze(survey: Survey, options: Options, machine: Machine) -> tuple[pd.DataFrame, Modelled]:
+def _analyze(
+    survey: Survey, options: Options, machine: Machine, side_by_side: bool = True
+) -> tuple[pd.DataFrame, Modelled]:
     if len(survey):
         _analyze(survey[:0], options, machine)  # a bad option is refused before any work
     with_kept, survey = survey.with_kept, survey.without_kept()
-    with sharing_searches():
-        limits = {"min_period": options.min_period, "max_period": options.max_period}
-        periods = find_period(survey, **limits, fap=options.fap, device=machine)
-        classes = classify(survey, options.model, passband=options.passband, device=machine)
+    grid = {"min_period": options.min_period, "max_period": options.max_period, "oversample": None}
+    objects, rank = Objects(survey, None, None, grid), SharedRankings()
+    request = Request(as_probability("fap", options.fap))
+    periods = objects.table(period_columns(objects, request, machine, rank=rank))
+    classes = class_table(survey, options.model, options.passband, None, machine, rank=rank)
     fullest = survey[_fullest(survey)]
     fullest = fullest.with_points(replace(fullest.points, status=periods.status.to_numpy(object)))
     modelled = model_curves(fullest, periods, options.harmonics, options.clip)
-    # The tests need the wide kernels, and one curve would otherwise compile both kinds.
-    machine = machine._replace(always_wide=machine.always_wide or options.draws > 0)
-    fitted: Any = partial(
-        fit, jitter=options.jitter, max_frequency=options.max_frequency, device=machine
-    )
-    iar, ciar = fitted(modelled.left, "iar"), fitted(modelled.left, "ciar")
+    held = {"jitter": options.jitter, "max_frequency": options.max_frequency}
+    fitted: Any = partial(fit, **held, side_by_side=True, device=machine)
+
+    def fit_table(model: str) -> pd.DataFrame:
+        left = modelled.left
+        columns = fit_points(left.points, model, machine, side_by_side=side_by_side, **held)
+        return left.table(left.points, columns.pop("status"), columns)
+
+    iar, ciar = fit_table("iar"), fit_table("ciar")
     iar_test, ciar_test = _tests(modelled, periods, iar, ciar, fitted, options, machine)
 
     steps = {"harmonic fit": modelled.harmonic, "IAR": iar, "CIAR": ciar}

@@ -11,7 +11,8 @@ import aits_jax
 from aits_jax.compute.devices import find_machine
 from aits_jax.data.columns import find_columns
 from aits_jax.data.kept import Keep
-from aits_jax.data.raw import raw_rows
+from aits_jax.data.pairs import two_bands
+from aits_jax.data.raw import raw_rows, with_bands
 from aits_jax.data.reading import Columns
 from aits_jax.data.survey import Survey
 from aits_jax.errors import choose
@@ -32,19 +33,36 @@ class Job(NamedTuple):
     options: dict[str, Any]
     device: Any = None
     threads: int | None = None  # on a CPU; by default, one for each core
-    is_one_of_many: bool = True
+
+    @property
+    def pairs_bands(self) -> bool:
+        """Whether a row of results is of two bands together."""
+        model = self.options.get("model")
+        return VERBS[self.verb] and str(getattr(model, "name", model)).lower() == "biar"
+
+    def as_one_of_many(self) -> "Job":
+        """So that a partition of a few curves gets the numbers that it would among the rest."""
+        shared = {"side_by_side": True} if VERBS[self.verb] else {}
+        return self._replace(options=shared | self.options)
 
     def on_survey(self, survey: Survey) -> pd.DataFrame:
-        machine = find_machine(self.device)._replace(always_wide=self.is_one_of_many)
+        machine = find_machine(self.device)
         if self.threads and machine.is_cpu:
             machine = machine._replace(workers=self.threads)
-        survey.is_part = True
         return getattr(aits_jax, self.verb)(survey, device=machine, **self.options)
 
     def on_rows(self, rows: pa.Table, unit: Any) -> tuple[pd.DataFrame, float]:
-        """The results for raw rows, and the seconds that they took."""
-        start = monotonic()
-        return self.on_survey(Survey.from_raw(rows, unit)), monotonic() - start
+        """The results for raw rows, and the seconds that they took.
+
+        A verb refuses a band that its survey lacks, but a partition may well lack one.
+        """
+        start, band = monotonic(), self.options.get("band")
+        if band is not None and self.pairs_bands:
+            rows = with_bands(rows, two_bands({}, band))
+        survey = Survey.from_raw(rows, unit)
+        if band is not None and not self.pairs_bands:
+            survey = survey[survey.bands.isin(list(map(str, np.ravel(band)))).to_numpy()]
+        return self.on_survey(survey), monotonic() - start
 
 
 def checked_verb(verb: str) -> str:
@@ -67,7 +85,7 @@ def on_partition(
     found = find_columns(frame, columns, keep)
     rows, unit = raw_rows(found, 0 if found.row is None else found.row)
     job = Job(checked_verb(verb), options, options.pop("device", None), threads=1)
-    table = job.on_rows(rows, unit)[0]
+    table = job.as_one_of_many().on_rows(rows, unit)[0]
     table.attrs["time_system"] = found.time_system
     ids = rows["id"].to_pandas(types_mapper=pd.ArrowDtype)
     firsts = np.flatnonzero(~ids.duplicated())

@@ -119,7 +119,7 @@ def finished_run(
         checkpoint = stack.enter_context(checkpoint_in(folder, request, restart))
         draws = DrawsFolder.taken_from(options, checkpoint)
         report_damage(checkpoint.n_discarded, "parts of the table")
-        is_pair = VERBS[verb] and str(options.get("model")).lower() == "biar"
+        is_pair = Job(verb, options).pairs_bands
         with Meter(progress, "rows read") as meter:
             feed: Feed = Ordered.of(source, meter) or Sorted(
                 source, checkpoint.store, VERBS[verb] and not is_pair, meter
@@ -130,7 +130,8 @@ def finished_run(
             options["band"] = _checked_bands(feed, source, options.get("band"), is_pair)
         if progress and checkpoint.done:
             print(f"Resuming after {checkpoint.done:,} of {feed.size:,}", file=sys.stderr)
-        job = Job(verb, options, device, is_one_of_many=feed.size >= MANY_CURVES)
+        job = Job(verb, options, device)
+        job = job.as_one_of_many() if feed.size >= MANY_CURVES else job
         with (
             start_workers(workers, scheduler, device) as pool,
             Meter(progress, "objects", feed.size, checkpoint.done) as meter,

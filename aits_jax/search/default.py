@@ -1,8 +1,6 @@
 """The default search: rank the candidates, then see whether red noise hid or faked the winner."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from hashlib import blake2b
 
 import numpy as np
@@ -26,29 +24,29 @@ MARGIN = 3.0  # in log evidence, by which a significant winner must be beaten
 RED_SHARE = 0.2  # of the variance; more slow noise than this can mislead the ranker
 RATIOS = np.unique([a / b for a in range(1, 13) for b in range(1, 5)] + [1 / 5, 1 / 6])
 
-_remembered: ContextVar[dict[bytes, Ranking]] = ContextVar("rankings")
+RankingStage = Callable[[Sequence[Search], Machine], list[Ranking]]
 
 
-@contextmanager
-def sharing_searches() -> Iterator[None]:
-    """Within this, verbs that search the same curve share its periodograms and candidates' fits."""
-    token = _remembered.set({})
-    try:
-        yield
-    finally:
-        _remembered.reset(token)
+def first_rankings(searches: Sequence[Search], machine: Machine) -> list[Ranking]:
+    """The costly half of the default search. It never heeds the size of the errors."""
+    return _ranked([search.with_relative_errors() for search in searches], machine)
+
+
+class SharedRankings(dict[bytes, Ranking]):
+    """`first_rankings` for two stages that may search the same curves: it ranks each only once."""
+
+    def __call__(self, searches: Sequence[Search], machine: Machine) -> list[Ranking]:
+        keys = list(map(_fingerprint, searches))
+        new = {key: each for key, each in zip(keys, searches, strict=True) if key not in self}
+        if new:
+            self.update(zip(new, first_rankings(list(new.values()), machine), strict=True))
+        return [self[key] for key in keys]
 
 
 def default_search(
-    searches: Sequence[Search], machine: Machine, relative_errors: bool = False
+    searches: Sequence[Search], rankings: list[Ranking], machine: Machine
 ) -> tuple[list[Ranking], list[float]]:
-    """Each search's answers, and its best log Bayes factor against red noise.
-
-    The ranking never heeds the size of the errors. With `relative_errors`, nor does the rest.
-    """
-    rankings = _first_rankings(searches, machine)
-    if relative_errors:
-        searches = [search.with_relative_errors() for search in searches]
+    """Each search's final answers, and its best log Bayes factor against red noise."""
     nulls = null_noise(searches, machine)
     hidden = whitened_peaks(searches, nulls, machine)
     picks = [np.r_[each.frequency[0], peaks] for each, peaks in zip(rankings, hidden, strict=True)]
@@ -76,14 +74,6 @@ def default_search(
         if after > (0.8 * before if winners[key] else before) - MARGIN:
             answers[key], factors[key] = ranking, max(factors[key], after)
     return answers, factors
-
-
-def _first_rankings(searches: Sequence[Search], machine: Machine) -> list[Ranking]:
-    known, keys = _remembered.get({}), list(map(_fingerprint, searches))
-    new = {key: each for key, each in zip(keys, searches, strict=True) if key not in known}
-    relative = [search.with_relative_errors() for search in new.values()]
-    known.update(zip(new, _ranked(relative, machine), strict=True))
-    return [known[key] for key in keys]
 
 
 def _fingerprint(search: Search) -> bytes:

@@ -13,8 +13,7 @@ from aits_jax.compute.batching import Batch, PerPoint, curve_kernel, map_curves
 from aits_jax.compute.devices import Machine
 from aits_jax.compute.elementary import decay
 from aits_jax.data.points import Points
-from aits_jax.data.survey import Survey
-from aits_jax.inference.fitting import fit
+from aits_jax.inference.fitting import fit_points
 from aits_jax.models.gaussian import IAR, GaussianModel
 from aits_jax.models.kalman import Transition, Vector
 from aits_jax.models.series import rows_of
@@ -79,15 +78,20 @@ def fit_noise(curves: Sequence[Pooled], machine: Machine) -> list[Noise]:
 
     Against an IAR, a periodic model would win on any smoother curve, by smoothness alone.
     """
-    batch = Survey.of_checked([(curve.time, curve.value, curve.error) for curve in curves])
-    columns = [*Noise._fields[:-1], "loglik"]
-    rows = fit(batch, jitter=True, device=machine)[columns].to_numpy()
+    points = Points.of([(curve.time, curve.value, curve.error) for curve in curves])
+
+    def fitted(points: Points, model: type[GaussianModel]) -> np.ndarray:
+        # A search fits anything from one curve to hundreds, and is to compile only one kernel.
+        wide = not machine.is_cpu
+        found = fit_points(points, model, machine, side_by_side=wide, jitter=True)
+        return np.column_stack([found[name] for name in (*Noise._fields[:-1], "loglik")])
+
+    rows = fitted(points, IAR)
     noises = [Noise(*row[:-1]) if np.isfinite(row).all() else WHITE for row in rows]
-    resolved = rows[:, 0] * batch.points.counts > RESOLVED * batch.points.spans
+    resolved = rows[:, 0] * points.counts > RESOLVED * points.spans
     keys = np.flatnonzero(resolved & (rows[:, 1] ** 2 > 0.1 * rows[:, 3] ** 2))
     if len(keys):
-        rivals = fit(batch[keys], SmoothWalk, jitter=True, device=machine)[columns].to_numpy()
-        for key, row in zip(keys, rivals, strict=True):
+        for key, row in zip(keys, fitted(points.take(keys), SmoothWalk), strict=True):
             if row[-1] > rows[key, -1] + SMOOTH_MARGIN:
                 noises[key] = Noise._make([*row[:-1], 1.0])
     return noises

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from aits_jax.data.points import OK
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError, choose
 from aits_jax.plots.panels import Axes
-from aits_jax.search.default import default_search
+from aits_jax.search.default import RankingStage, default_search, first_rankings
 from aits_jax.search.objects import Objects
 from aits_jax.search.prewhitening import Second, second_periods
 from aits_jax.search.ranker import N_ANSWERS, Ranking
@@ -26,7 +26,7 @@ from aits_jax.search.single import single_search
 from aits_jax.search.spurious import SIDEREAL_DAY, spurious_cause
 from aits_jax.search.surrogates import FEWEST_BLOCKS, block_starts, bootstrap_log_fap
 from aits_jax.spectra.folding import Fold, fold
-from aits_jax.spectra.methods import METHODS, find_method, refuse_foreign_options
+from aits_jax.spectra.methods import METHODS, Method, find_method, refuse_foreign_options
 from aits_jax.spectra.periodograms import Periodogram, periodogram
 
 NULLS = {"red": "red noise", "white": "white noise", "bootstrap": "block-bootstrap surrogates"}
@@ -80,6 +80,17 @@ class Period(CurveResult):
         return lines
 
 
+class Request(NamedTuple):
+    """The checked options of `find_period`."""
+
+    threshold: float  # of the false-alarm probability
+    single: Method | None = None  # one periodogram, in place of the default search
+    tune: bool = False
+    null: str = "red"
+    bootstrap: tuple[float, int, int] = (SIDEREAL_DAY, DRAWS, 0)  # block, draws and seed
+    second: bool = False
+
+
 def find_period(
     data: LightCurve | Survey,
     method: str | None = None,
@@ -125,7 +136,24 @@ def find_period(
     threshold, null = as_probability("fap", fap), choose("null", null, {k: k for k in NULLS})
     bootstrap, machine = _bootstrap_options(null, block, draws, seed), find_machine(device)
     objects = Objects(data, band, single, grid)
+    request = Request(threshold, single, tune, null, bootstrap, second)
+    columns = period_columns(objects, request, machine, progress)
+    if isinstance(data, Survey):
+        return objects.table(columns)
+    data.require(objects.status)
+    options = {"method": name if single else "ckp", "device": device} | grid | own
+    return Period(data, options, null, only_row(columns))
 
+
+def period_columns(
+    objects: Objects,
+    request: Request,
+    machine: Machine,
+    progress: Progress = None,
+    rank: RankingStage = first_rankings,
+) -> dict[str, np.ndarray]:
+    """The stage behind `find_period`."""
+    threshold, single, tune, null, bootstrap, second = request
     answers = np.full((len(Ranking._fields), N_ANSWERS, len(objects)), np.nan)
     log_faps, spurious = np.full(len(objects), np.nan), np.full(len(objects), "", object)
     seconds = np.full((len(objects), len(Second._fields)), np.nan)
@@ -135,7 +163,7 @@ def find_period(
             curves = [objects.survey.points.curve(k) for k in objects.fullest[rows]]
             rankings, red = single_search(searches, curves, single, tune, machine), None
         else:
-            rankings, red = default_search(searches, machine)
+            rankings, red = default_search(searches, rank(searches, machine), machine)
         log_faps[rows] = _log_faps(null, searches, rankings, red, bootstrap, machine)
         if second:
             seconds[rows] = second_periods(
@@ -151,11 +179,7 @@ def find_period(
     if second:
         columns |= second_columns(seconds, threshold)
         columns["multiperiodic"] &= columns["periodic"]
-    if isinstance(data, Survey):
-        return objects.table(columns)
-    data.require(objects.status)
-    options = {"method": name if single else "ckp", "device": device} | grid | own
-    return Period(data, options, null, only_row(columns))
+    return columns
 
 
 def _suspicion(search: Search, frequency: float) -> str:
