@@ -93,12 +93,12 @@ def test_one_fold_shows_all_bands_from_one_epoch():
         np.testing.assert_allclose(band.phase, (curve.time - folded.epoch) * FREQUENCY % 1)
     ax = folded.plot()
     assert legend_of(ax) == ["ztf_g", "V", "r", "W1"]
-    green, _, red, _ = colours = [line.get_color() for line in ax.lines]
+    green, _, red, _ = colours = [line.get_color() for line in ax.lines[::2]]
     assert len(set(colours)) == 4
     assert (green, red) == ("#2a9d4b", "#d62f2f")
     assert ax.get_ylim()[1] < survey.mag.min() < survey.mag.max() < ax.get_ylim()[0]
     ax = folded.plot(color={"r": "black"}, label="2019")
-    assert (legend_of(ax)[2], ax.lines[2].get_color()) == ("2019, r", "black")
+    assert (legend_of(ax)[2], ax.lines[4].get_color()) == ("2019, r", "black")
 
 
 def test_a_second_fold_on_the_same_axes_is_in_view():

@@ -6,7 +6,8 @@ import numpy as np
 
 from aits_jax.classification.cleaning import Curve, mad, top_peaks
 from aits_jax.compute.devices import Machine
-from aits_jax.spectra.harmonics import design_matrix, detrended, inverse_errors, least_squares
+from aits_jax.compute.regression import harmonic_columns
+from aits_jax.spectra.fourier import detrended, inverse_errors, plain_fit, series_design
 
 FREQUENCIES, HARMONICS = 3, 4
 _TERMS = [f"{i}{j}" for i in range(1, FREQUENCIES + 1) for j in range(1, HARMONICS + 1)]
@@ -24,9 +25,8 @@ RRD_RATIO, RRD_TOLERANCE = 0.746, 0.0035
 def periodic_residuals(curve: Curve, frequency: float) -> np.ndarray:
     """What a constant and four harmonics leave, by weighted least squares."""
     time, mag, magerr = curve
-    design = design_matrix(time - time[0], frequency, HARMONICS)
-    design[:, 1] = 0
-    return mag - design @ least_squares(design, mag, inverse_errors(magerr))
+    design = series_design((time - time[0]) * frequency, HARMONICS)
+    return plain_fit(design, mag, inverse_errors(magerr)).residuals
 
 
 def harmonic_features(curves: Sequence[Curve], machine: Machine) -> list[dict[str, float]]:
@@ -48,21 +48,22 @@ def harmonic_features(curves: Sequence[Curve], machine: Machine) -> list[dict[st
 
 def _joint_fit(curve: Curve, peaks: np.ndarray, stages: list[np.ndarray]) -> dict[str, float]:
     (time, mag, magerr), frequency = curve, peaks[0]
-    first, *others = design_matrix(time - time[0], frequency, HARMONICS)
-    design, root = np.hstack([first, *(each[:, 2:] for each in others)]), inverse_errors(magerr)
-    fitted = least_squares(design, mag, root)
-    residuals = np.array([*stages, mag - design @ fitted])
+    elapsed, span, root_weight = time - time[0], time[-1] - time[0], inverse_errors(magerr)
+    waves = harmonic_columns(np.outer(frequency, elapsed), HARMONICS)
+    design = np.vstack([np.ones(len(time)), elapsed / span, *waves])
+    joint = plain_fit(design, mag, root_weight)
+    fitted, residuals = joint.coefficients, np.array([*stages, joint.residuals])
     cos, sin = fitted[2:].reshape(FREQUENCIES, HARMONICS, 2).transpose(2, 0, 1)
     amplitude, angle = np.hypot(cos, sin), np.arctan2(cos, sin)
     shift = np.outer(frequency / frequency[0], np.arange(1, HARMONICS + 1)) * angle[0, 0]
     ratios = frequency[1:] / frequency[0]
     values = np.r_[
-        fitted[:2],
+        fitted[:2] / [1, span],
         amplitude.ravel(),
         np.angle(np.exp(1j * (angle - shift))).ravel(),
         peaks.ravel(),
         residuals.var(1),
-        residuals**2 @ root**2 / (root @ root),
+        residuals**2 @ root_weight**2 / (root_weight @ root_weight),
         amplitude[1:, 0] / amplitude[0, 0],
         ratios,
         (abs(ratios - RRD_RATIO) < RRD_TOLERANCE).any(),

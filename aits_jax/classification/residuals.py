@@ -10,7 +10,7 @@ from aits_jax.compute.devices import Machine
 from aits_jax.compute.elementary import special
 from aits_jax.data.survey import Survey
 from aits_jax.inference.fitting import fit
-from aits_jax.spectra.harmonics import WRONG_FREQUENCIES, detrended, residuals_at
+from aits_jax.spectra.fourier import WRONG_FREQUENCIES, detrended, residuals_at
 
 NAMES = ("iar_phi", "iar_pvalue", "ciar_phi_r", "ciar_phi_i", "ciar_pvalue")
 POINTS_AT_ONCE = 2**22

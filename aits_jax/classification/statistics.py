@@ -4,7 +4,7 @@ import numpy as np
 
 from aits_jax.classification.cleaning import Curve, Folded, mad
 from aits_jax.classification.harmonic_model import periodic_residuals
-from aits_jax.spectra.harmonics import design_matrix, inverse_errors, least_squares
+from aits_jax.spectra.fourier import inverse_errors, plain_fit, series_design
 
 MIDDLES = (20, 35, 50, 65, 80)
 NAMES = (
@@ -79,9 +79,9 @@ def _extrema(two_cycles: np.ndarray) -> np.ndarray:
 def _of_extrema(curve: Curve, fold: Folded) -> list[float]:
     time, mag, magerr = curve
     cycles = np.arange(2 * STEPS) / STEPS
-    design = design_matrix((time - time[0]) * fold.frequency, 0.5, 8)
-    design[:, 1] = 0
-    model = design_matrix(cycles, 0.5, 8) @ least_squares(design, mag, inverse_errors(magerr))
+    design = series_design((time - time[0]) * fold.frequency / 2, 8)  # at twice the period
+    fitted = plain_fit(design, mag, inverse_errors(magerr))
+    model = fitted.coefficients @ series_design(cycles / 2, 8)
     places = _extrema(model)
     faint, bright, next_faint, next_bright = model.take(places, mode="wrap")
     values = [abs(faint - next_faint), abs(bright - next_bright), np.divide(*np.diff(places)[:2])]

@@ -14,7 +14,7 @@ from aits_jax.compat.searches import brent_search, global_search
 from aits_jax.compat.stream import STREAM
 from aits_jax.compute.batching import Batch
 from aits_jax.models.gaussian import CIAR
-from aits_jax.spectra.harmonics import WRONG_FREQUENCIES, detrended, residuals_at
+from aits_jax.spectra.fourier import WRONG_FREQUENCIES, detrended, residuals_at
 
 HARMONICS = 4
 FEW_LANES, MANY_LANES = 40, 104  # series fitted in one call

@@ -10,7 +10,7 @@ from aits_jax.compat import arguments
 from aits_jax.compat.results import RList
 from aits_jax.compute.elementary import special
 from aits_jax.errors import InputError
-from aits_jax.spectra.harmonics import detrended, least_squares
+from aits_jax.spectra.fourier import PlainFit, detrended, plain_fit
 
 
 def harmonicfit(
@@ -41,40 +41,35 @@ def harmonicfit(
     arguments.variance("file's value column", y)
 
     y = detrended(time, y) if arguments.flag("remove_trend", remove_trend) else y
-    level, root_weight = weights @ y / weights.sum(), np.sqrt(weights)
-    design = _design(time, frequency, harmonics)
-    coefficients = least_squares(design, y - level, root_weight)
-    residuals = y - level - design @ coefficients
-    # Columns that the sampling makes redundant get no coefficient.
-    kept = np.r_[True, coefficients[1:] != 0]
-    left, freedom = weights @ residuals**2, used - kept.sum()
+    level = weights @ y / weights.sum()
+    fit = plain_fit(_design(time, frequency, harmonics), y - level, np.sqrt(weights))
+    left, freedom = weights @ fit.residuals**2, used - fit.is_used.sum()
     r2 = float(1 - left / (weights @ (y - level) ** 2) * (used - 1) / freedom)
     if show:
-        coefficients[0] += level
-        table = _summary(design * root_weight[:, None], coefficients, kept, left, freedom)
-        sys.stdout.write(f"{table}\nAdjusted R-squared: {r2:.4f}\n")
-    fields = {"res": residuals, "t": time.copy(), "R2": r2, "MSE": float(left / (used - terms))}
+        fit.coefficients[0] += level
+        sys.stdout.write(f"{_summary(fit, left, freedom)}\nAdjusted R-squared: {r2:.4f}\n")
+    mse = float(left / (used - terms))
+    fields = {"res": fit.residuals, "t": time.copy(), "R2": r2, "MSE": mse}
     return RList("harmonicfit", fields)
 
 
 def _design(time: np.ndarray, frequency: float, harmonics: int) -> np.ndarray:
-    """The core's columns without the line, sines first, and with angles rounded as in R.
+    """A constant and the harmonics, sines first, and with angles rounded as in R.
 
     On Julian dates that rounding moves the residuals in their eighth digit.
     """
-    angles = np.multiply.outer(time, 2 * np.pi * np.arange(1, harmonics + 1) * frequency)
-    design = np.zeros((len(time), 2 + 2 * harmonics))
-    design[:, 0], design[:, 2::2], design[:, 3::2] = 1, np.sin(angles), np.cos(angles)
+    angles = np.outer(2 * np.pi * np.arange(1, harmonics + 1) * frequency, time)
+    design = np.ones((1 + 2 * harmonics, len(time)))
+    design[1::2], design[2::2] = np.sin(angles), np.cos(angles)
     return design
 
 
-def _summary(
-    design: np.ndarray, coefficients: np.ndarray, kept: np.ndarray, left: float, freedom: int
-) -> str:
+def _summary(fit: PlainFit, left: float, freedom: int) -> str:
     """As R's `summary.lm`."""
-    waves = [f"{wave}{k}" for k in range(1, len(kept) // 2) for wave in ("sin", "cos")]
-    names, estimate = np.array(["(Intercept)", "", *waves])[kept], coefficients[kept]
-    error = np.sqrt(left / freedom * (np.linalg.pinv(design[:, kept]) ** 2).sum(1))
+    used = fit.is_used
+    waves = [f"{wave}{k + 1}" for k in range(len(used) // 2) for wave in ("sin", "cos")]
+    names, estimate = np.array(["(Intercept)", *waves])[used], fit.coefficients[used]
+    error = np.sqrt(left / freedom * (fit.regression.covariance_root() ** 2).sum(0))[used]
     columns = {"Estimate": estimate, "Std. Error": error, "t value": estimate / error}
     columns["Pr(>|t|)"] = 2 * special().stdtr(freedom, -np.abs(estimate / error))
     return (

@@ -15,7 +15,8 @@ from aits_jax.errors import choose
 from aits_jax.inference.fitting import fit
 from aits_jax.inference.monte_carlo import DRAWS, Sampler, run_test
 from aits_jax.models.gaussian import IAR
-from aits_jax.spectra.harmonics import RANK_TOLERANCE, design_matrix, frequency_of_each
+from aits_jax.spectra.fourier import plain_fit, series_design
+from aits_jax.spectra.harmonics import frequency_of_each
 
 FEWEST_SPARE = 8  # points beyond the parameters of the null's mean
 # The share of the alternative's variance held white. IAR needs some, or one noisy close pair
@@ -50,8 +51,8 @@ def misspecification_test(
 
     def sampler(index: int) -> Sampler:
         time, f = survey.points.curve(index)[0], frequencies[index]
-        design = design_matrix(time - time.mean(), f, harmonics)
-        design[:, 1] /= time[-1] - time[0]
+        elapsed = time - time.mean()
+        design = series_design(elapsed * f, harmonics, elapsed / np.ptp(time))
         fitted = partial(
             fit, model=model, jitter=False, max_frequency=top or max(1.5 * f, 0.5), device=device
         )
@@ -83,7 +84,7 @@ def permutation_test(
     fitted = partial(fit, model=model, jitter=False, max_frequency=top, device=device)
 
     def sampler(index: int) -> Sampler:
-        constant = np.ones((survey.points.counts[index], 1))
+        constant = np.ones((1, survey.points.counts[index]))
         return _shuffler(*survey.points.curve(index), constant, fitted, share)
 
     status = survey.points.screen(FEWEST_SPARE)
@@ -101,24 +102,17 @@ def _shuffler(
     white_share: float,
 ) -> Sampler:
     """Shuffled residuals go through the null's fit again, since fitting itself correlates them."""
-
-    def basis_under(weight: np.ndarray) -> np.ndarray:
-        vectors, singular, _ = np.linalg.svd(design * weight[:, None], full_matrices=False)
-        return vectors[:, singular > RANK_TOLERANCE * singular[0]]
-
-    def less_fit(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
-        return values - values @ basis @ basis.T
-
     centred = mag - mag.mean()
-    variance = less_fit(centred, basis_under(np.ones(len(time)))).var() + 1e-24 * centred.var()
-    weight = (magerr**2 + max(variance - np.mean(magerr**2), 1e-6 * variance)) ** -0.5
-    basis = basis_under(weight)
-    residuals, errors = less_fit(centred * weight, basis), np.full(len(time), white_share**0.5)
+    variance = plain_fit(design, centred).residuals.var() + 1e-24 * centred.var()
+    root_weight = (magerr**2 + max(variance - np.mean(magerr**2), 1e-6 * variance)) ** -0.5
+    null = plain_fit(design, centred, root_weight)
+    basis = null.regression.covariance_root() @ (null.is_used[:, None] * design * root_weight)
+    residuals, errors = null.residuals * root_weight, np.full(len(time), white_share**0.5)
 
     def sample(rng: np.random.Generator, count: int, with_data: bool) -> np.ndarray:
         rows = rng.permuted(np.tile(residuals, (count, 1)), axis=1)
         rows[: int(with_data)] = residuals
-        rows = less_fit(rows, basis)
+        rows -= rows @ basis.T @ basis
         rows /= rows.std(1, keepdims=True) + 1e-300
         loglik = fitted(Survey.of_checked([(time, row, errors) for row in rows])).loglik.to_numpy()
         return np.maximum(2 * loglik + len(time) * (np.log(2 * np.pi) + 1), 0)

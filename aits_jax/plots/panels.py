@@ -218,9 +218,10 @@ def _draw_points(ax: Axes, curve: Curve, x: np.ndarray, style: Mapping[str, Any]
     """The curve's values at each row of `x`."""
     usual = {"color": DATA, "marker": ".", "markersize": 4, "linestyle": "none", "elinewidth": 0.7}
     dots = over(usual | {"rasterized": len(curve) > 5000}, style)
-    errors = None if curve.magerr is None else np.resize(curve.magerr, x.size)
-    for bars in ax.errorbar(x.ravel(), np.resize(curve.mag, x.size), errors, **dots).lines[2]:
-        bars.set_alpha(dots.get("alpha", 1) / 3)
+    for row in np.atleast_2d(x):
+        for bars in ax.errorbar(row, curve.mag, curve.magerr, **dots).lines[2]:
+            bars.set_alpha(dots.get("alpha", 1) / 3)
+        dots["label"] = None
     unit = f" ({curve.unit})" if curve.unit is not None and str(curve.unit) else ""
     ax.set_ylabel(f"flux{unit}" if curve.photometry.is_flux else "magnitude", parse_math=False)
     ax.yaxis.set_inverted(not curve.photometry.is_flux)
