@@ -18,7 +18,8 @@ _EXPORTS = {
     "compute.cache": ["keep_compilations"],
     "compute.precision": ["float64"],
     "spectra.periodograms": ["Periodogram", "periodogram", "window_function"],
-    "spectra.harmonics": ["HarmonicFit", "harmonic_fit"],
+    "harmonics.fitting": ["harmonic_fit"],
+    "harmonics.result": ["HarmonicFit"],
     "spectra.folding": ["Fold", "fold"],
     "models.gaussian": ["CIAR", "IAR"],
     "models.gamma": ["IARGamma"],
@@ -84,6 +85,8 @@ if TYPE_CHECKING:
     from aits_jax.data.results import write_results as write_results
     from aits_jax.data.survey import Survey as Survey
     from aits_jax.errors import InputError as InputError
+    from aits_jax.harmonics.fitting import harmonic_fit as harmonic_fit
+    from aits_jax.harmonics.result import HarmonicFit as HarmonicFit
     from aits_jax.inference.diagnostics import ciar_test as ciar_test
     from aits_jax.inference.diagnostics import misspecification_test as misspecification_test
     from aits_jax.inference.diagnostics import permutation_test as permutation_test
@@ -110,8 +113,6 @@ if TYPE_CHECKING:
     from aits_jax.search.variability import variability as variability
     from aits_jax.spectra.folding import Fold as Fold
     from aits_jax.spectra.folding import fold as fold
-    from aits_jax.spectra.harmonics import HarmonicFit as HarmonicFit
-    from aits_jax.spectra.harmonics import harmonic_fit as harmonic_fit
     from aits_jax.spectra.periodograms import Periodogram as Periodogram
     from aits_jax.spectra.periodograms import periodogram as periodogram
     from aits_jax.spectra.periodograms import window_function as window_function

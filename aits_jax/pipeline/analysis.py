@@ -15,6 +15,8 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, offsets_of
 from aits_jax.data.survey import Survey, as_survey
+from aits_jax.harmonics.fitting import earliest_times
+from aits_jax.harmonics.table import Form
 from aits_jax.inference.diagnostics import against_iar, misspecification_test, permutation_test
 from aits_jax.inference.fitting import fit, fit_points
 from aits_jax.inference.monte_carlo import DRAWS, TIE
@@ -116,9 +118,10 @@ def _analyze(
     request = Request(as_probability("fap", options.fap))
     periods = objects.table(period_columns(objects, request, machine, rank=rank))
     classes = class_table(survey, options.model, options.passband, None, machine, rank=rank)
-    fullest = survey[_fullest(survey)]
+    chosen = _fullest(survey)
+    fullest, epoch = survey[chosen], earliest_times(survey)[chosen]
     fullest = fullest.with_points(replace(fullest.points, status=periods.status.to_numpy(object)))
-    modelled = model_curves(fullest, periods, options.harmonics, options.clip)
+    modelled = model_curves(fullest, periods, epoch, Form(options.harmonics), options.clip, machine)
     held = {"jitter": options.jitter, "max_frequency": options.max_frequency}
     fitted: Any = partial(fit, **held, side_by_side=True, device=machine)
 

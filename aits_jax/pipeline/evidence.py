@@ -14,7 +14,8 @@ CIAR_PARAMETERS = 5  # with its mean and jitter
 NO_PERIOD = "non-periodic"  # the shipped classifiers' label
 # Columns that describe the best candidate period, or the harmonic fit at it.
 OF_A_PERIOD = re.compile(
-    r"(period|frequency|power|amplitude|phase)(_err|_\d+)*|probability|spurious|mean|slope|r2|rms"
+    r"(period|frequency|power|amplitude|phase|mean|slope|time_of_maximum|(r|phi)[23]1)(_err|_\d+)*"
+    r"|probability|spurious|r2|rms|epoch|shrunk"
 )
 
 

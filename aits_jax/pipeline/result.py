@@ -13,6 +13,7 @@ from aits_jax.data.curve_result import CurveResult
 from aits_jax.data.points import OK
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
+from aits_jax.harmonics.result import HarmonicFit
 from aits_jax.inference.monte_carlo import is_least_pvalue
 from aits_jax.inference.result import Fit
 from aits_jax.models.base import Model
@@ -23,7 +24,6 @@ from aits_jax.pipeline.panels import plot_analysis
 from aits_jax.pipeline.residuals import Modelled
 from aits_jax.pipeline.sentences import conclusions
 from aits_jax.plots.panels import Figure
-from aits_jax.spectra.harmonics import HarmonicFit
 from aits_jax.spectra.periodograms import Periodogram, periodogram
 
 FEWEST_CYCLES = 1.0  # within tau and half the span, for an oscillation to deserve the name
@@ -39,10 +39,10 @@ class Analysis(CurveResult):
     options: dict[str, Any]  # of `analyze`
     all_bands: Survey | None = None  # where `curve` is the fullest of several
 
-    @property
+    @cached_property
     def harmonic(self) -> HarmonicFit | None:
         """The harmonic fit to the curve less its outliers; None if there are too few points."""
-        return self._modelled.fits[0]
+        return self._modelled.fit_of_first()
 
     @cached_property
     def periodogram(self) -> Periodogram:

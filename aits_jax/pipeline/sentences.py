@@ -93,13 +93,13 @@ def _on_shape(row: "Analysis") -> list[str]:
     trend = _notable_trend(row)
     helped = f", with a linear trend of {_roughly(trend)} {_unit(row)} over the span," * (trend > 0)
     said = [
-        f"The harmonic model spans {_roughly(row.amplitude, 3)} {_unit(row)} and{helped} explains "
-        f"{row.r2:.1%} of the variance{clipped}."
+        f"The cycle spans {_roughly(row.amplitude, 3)} {_unit(row)}, and the harmonic model"
+        f"{helped} explains {row.r2:.1%} of the variance{clipped}."
     ]
     if row.label == "eclipsing binary" and row.r2 < 0.9:
         said.append(
-            "A few harmonics cannot follow narrow eclipses, so that amplitude may be too small, "
-            "and the residuals and forecast may mislead. More harmonics would help."
+            "A few harmonics cannot follow narrow eclipses, so the residuals and forecast may "
+            "mislead. More harmonics would help."
         )
     return said
 

@@ -10,11 +10,12 @@ from aits_jax.data.arrays import as_probability
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.curve_result import CurveResult, only_row
 from aits_jax.data.survey import Survey
+from aits_jax.harmonics.fitting import harmonic_fit
 from aits_jax.plots.panels import Axes
 from aits_jax.search.objects import Objects
 from aits_jax.search.prewhitening import Second, second_periods
 from aits_jax.spectra.folding import fold
-from aits_jax.spectra.harmonics import frequency_of_each, harmonic_fit
+from aits_jax.spectra.harmonics import frequency_of_each
 
 # In amplitude, against the first. A quarter of OGLE's single-mode Cepheids have some weaker signal.
 WEAKEST_MODE = 0.08

@@ -1,20 +1,15 @@
 """The harmonic model: a straight line plus a Fourier series, by weighted least squares."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aits_jax.data.arrays import as_count, as_positive, in_unit
+from aits_jax.data.arrays import as_positive, in_unit
 from aits_jax.data.curve import LightCurve
-from aits_jax.data.curve_result import CurveResult
-from aits_jax.data.points import OK, flag
-from aits_jax.data.survey import Survey, as_survey
+from aits_jax.data.points import flag
+from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
-from aits_jax.plots.panels import Axes, draw_model
-from aits_jax.spectra.folding import Fold
 
 # A column that the sampling makes this nearly dependent on earlier ones is left out.
 RANK_TOLERANCE = 1e-9
@@ -81,158 +76,6 @@ def residuals_at(
     return residuals
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class HarmonicFit(CurveResult):
-    """mag = mean + slope t + sum_k amplitudes[k - 1] sin(2 pi k frequency t + phases[k - 1]).
-
-    t counts days from `epoch`, the earliest time. `r2` is the weighted share of variance explained.
-    """
-
-    curve: LightCurve
-    frequency: float
-    coefficients: np.ndarray
-    r2: float
-    rms: float
-
-    @cached_property
-    def values(self) -> dict[str, Any]:  # type: ignore[override]
-        return {name: getattr(self, name) for name in ("frequency", "mean", "slope", "r2", "rms")}
-
-    @property
-    def epoch(self) -> float:
-        return float(self.curve.points.time[0])
-
-    @property
-    def period(self) -> float:
-        return 1 / self.frequency
-
-    @property
-    def mean(self) -> float:
-        return float(self.coefficients[0])
-
-    @property
-    def slope(self) -> float:
-        return float(self.coefficients[1])
-
-    @property
-    def amplitudes(self) -> np.ndarray:
-        return _polar(self.coefficients)[0]
-
-    @property
-    def amplitude(self) -> float:
-        """From peak to trough of the series, over the phases that were observed."""
-        elapsed = self.curve.points.time - self.epoch
-        waves = design_matrix(elapsed, self.frequency, len(self.amplitudes))[:, 2:]
-        return float(np.ptp(waves @ self.coefficients[2:]))
-
-    @property
-    def phases(self) -> np.ndarray:
-        return _polar(self.coefficients)[1]
-
-    def predict(self, time: Any) -> np.ndarray:
-        """The model at any times."""
-        elapsed = self.curve.on_own_axis("time", time) - self.epoch
-        return design_matrix(elapsed, self.frequency, len(self.amplitudes)) @ self.coefficients
-
-    @property
-    def residuals(self) -> np.ndarray:
-        """Values less the model, in the order of `curve.time`."""
-        return self.residual_curve.mag
-
-    @property
-    def residual_curve(self) -> LightCurve:
-        """The residuals with their times and errors, ready for `aits.fit`."""
-        points = self.curve.points
-        return self.curve.with_points(replace(points, mag=points.mag - self.predict(points.time)))
-
-    @property
-    def detrended_curve(self) -> LightCurve:
-        """The curve with the line tilted flat about the middle of the span."""
-        points = self.curve.points
-        tilt = self.slope * (points.time - self.epoch - self.curve.span / 2)
-        return self.curve.with_points(replace(points, mag=points.mag - tilt))
-
-    def fold(self) -> Fold:
-        return Fold(self.curve, self.frequency, self.epoch)
-
-    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
-        """The fold and the series, both with the line's slope removed."""
-        ax = Fold(self.detrended_curve, self.frequency, self.epoch).plot(ax, **style)
-        phase = np.linspace(0, 2, 401)
-        elapsed = phase * self.period
-        level = self.slope * (self.curve.span / 2 - elapsed)
-        draw_model(ax, phase, self.predict(self.epoch + elapsed) + level, style.get("color"))
-        return ax
-
-    def __repr__(self) -> str:
-        return (
-            f"Harmonic fit to {len(self.curve)} points at a period of {self.period:.8g} d\n"
-            f"  mean        {self.mean:.6g}, slope {self.slope:.3g} per day\n"
-            f"  amplitudes  {'  '.join(f'{value:.4g}' for value in self.amplitudes)}\n"
-            f"  phases      {'  '.join(f'{value:.3f}' for value in self.phases)}\n"
-            f"  r2          {self.r2:.4f}, residual rms {self.rms:.4g}"
-        )
-
-
-def _polar(coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    cos, sin = coefficients[2::2], coefficients[3::2]
-    return np.hypot(cos, sin), np.arctan2(cos, sin)
-
-
-def harmonic_fit(
-    data: LightCurve | Survey,
-    frequency: Any,
-    harmonics: int = 4,
-    *,
-    trend: bool = True,
-    band: str | None = None,
-) -> Any:
-    """Fit `harmonics` harmonics of `frequency` (cycles per day), with a line unless `trend=False`.
-
-    A LightCurve gives a `HarmonicFit`. A Survey takes one frequency, one per curve or the table
-    from `find_period`, and gives a row per curve.
-    """
-    survey = as_survey(data, band)
-    harmonics = as_count("harmonics", harmonics, 1)
-    if isinstance(data, LightCurve):
-        frequency = as_positive("frequency", frequency, "1/d")
-        data.require(data.points.screen(2 * harmonics + 2 + trend))
-        return _fit_one(data, frequency, harmonics, trend)
-    frequencies = frequency_of_each(data, survey, frequency, survey.points.status.copy())
-    status, fits = harmonic_fits(survey, frequencies, harmonics, trend)
-    return harmonic_table(survey, status, frequencies, fits, harmonics, {})
-
-
-def harmonic_fits(
-    survey: Survey, frequencies: np.ndarray, harmonics: int, trend: bool = True
-) -> tuple[np.ndarray, list[HarmonicFit | None]]:
-    """Each curve's status, and its fit if it has one."""
-    status = survey.points.screen(2 * harmonics + 2 + trend)
-    frequency_of_each(survey, survey, frequencies, status)
-    return status, [
-        _fit_one(survey[index], frequencies[index], harmonics, trend) if usable else None
-        for index, usable in enumerate(status == OK)
-    ]
-
-
-def harmonic_table(
-    survey: Survey,
-    status: np.ndarray,
-    frequencies: np.ndarray,
-    fits: list[HarmonicFit | None],
-    harmonics: int,
-    first_columns: dict[str, np.ndarray],
-) -> pd.DataFrame:
-    rows = np.full((2 * harmonics + 4, len(survey)), np.nan)
-    for index, found in enumerate(fits):
-        if found:
-            rows[:, index] = *found.coefficients, found.r2, found.rms
-    columns = first_columns | {"frequency": frequencies, "mean": rows[0], "slope": rows[1]}
-    for name, values in zip(("amplitude", "phase"), _polar(rows[:-2]), strict=True):
-        columns |= {f"{name}_{k}": value for k, value in enumerate(values, 1)}
-    return survey.table(survey.points, status, columns | {"r2": rows[-2], "rms": rows[-1]})
-
-
 def frequency_of_each(
     data: LightCurve | Survey, survey: Survey, frequency: Any, status: np.ndarray
 ) -> np.ndarray:
@@ -249,18 +92,3 @@ def frequency_of_each(
     frequencies = np.resize(frequencies, len(survey))
     flag(status, ~((frequencies > 0) & (frequencies < np.inf)), "no positive frequency given")
     return frequencies
-
-
-def _fit_one(curve: LightCurve, frequency: float, harmonics: int, trend: bool) -> HarmonicFit:
-    time, mag, magerr = curve.points.curve(0)
-    design = design_matrix(time - time[0], frequency, harmonics)
-    design[:, 1] *= trend
-    root_weight = inverse_errors(magerr)
-    weight = root_weight**2 / (root_weight @ root_weight)
-    centre = weight @ mag
-    coefficients = least_squares(design, mag - centre, root_weight)
-    residuals = mag - centre - design @ coefficients
-    coefficients[:2] = coefficients[0] + centre, coefficients[1] if trend else 0
-    r2 = 1 - weight @ residuals**2 / (weight @ (mag - centre) ** 2)
-    rms = float(np.sqrt(np.mean(residuals**2)))
-    return HarmonicFit(curve, float(frequency), coefficients, float(r2), rms)

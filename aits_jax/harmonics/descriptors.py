@@ -1,0 +1,133 @@
+"""The numbers that are published of a harmonic fit, each with its standard error.
+
+An error is the root sum of squares of the number's changes under the fit's `deviations`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from aits_jax.compute.batching import Batch
+from aits_jax.compute.linear import namespace_of
+from aits_jax.compute.regression import harmonic_columns
+from aits_jax.harmonics.design import LINE, Terms, standardise, wave_columns
+from aits_jax.harmonics.eclipses import Eclipse, measure_eclipse
+from aits_jax.harmonics.series import Series
+
+PHASES_PER_HARMONIC = 16  # among which the maximum is first sought
+COMPARED = (2, 3)  # the harmonics of r21, r31, phi21 and phi31
+MISSED = 1.1  # an eclipse this many times as deep as the series replaces it in `amplitude`
+
+Measured = tuple[Any, Any]  # a value and its error
+
+
+def describe(batch: Batch, terms: Terms, series: Series, harmonics: int) -> dict[str, Measured]:
+    """By column, for each lane. Names for the second frequency start with `f2_`, and so on."""
+    rows = namespace_of(batch.time).concatenate(
+        [series.coefficients[:, None], series.deviations], 1
+    )
+    found = {
+        "amplitude": _amplitude(batch, terms, series, harmonics),
+        "mean": (rows[:, 0, 0], _combined(rows[:, 1:, 0])),
+        "slope": (rows[:, 0, 1], _combined(rows[:, 1:, 1])),
+    }
+    waves = rows[..., LINE:].reshape(*rows.shape[:2], -1, 2 * harmonics)
+    for number in range(waves.shape[2]):
+        own = _fourier_parameters(waves[:, :, number])
+        turns, error = _phase_of_maximum(-terms.faint_sign[:, None, None] * waves[:, :, number])
+        period = 1 / terms.frequency[:, number]
+        own["time_of_maximum"] = terms.epoch + turns * period, error * period
+        found |= {prefix_of(number) + name: measured for name, measured in own.items()}
+    return found
+
+
+def prefix_of(number: int) -> str:
+    return f"f{number + 1}_" if number else ""
+
+
+def _combined(changes: Any) -> Any:
+    return (changes**2).sum(1) ** 0.5
+
+
+def _fourier_parameters(waves: Any) -> dict[str, Measured]:
+    """From [lane, row, column], whose first row is the fit. Phases are those of a sine series."""
+    xp, polar = namespace_of(waves), waves[..., 1::2] + 1j * waves[..., ::2]
+    amplitude, phase = abs(polar[:, 0]), xp.angle(polar[:, 0])
+    # The change of the logarithm: of the amplitude in its real part, and of the phase in the other.
+    change = polar[:, 1:] / xp.where(amplitude > 0, polar[:, 0], 1)[:, None]
+    change = change * xp.where(amplitude > 0, 1, np.nan)[:, None]
+    orders = range(1, polar.shape[2] + 1)
+    errors = amplitude * _combined(change.real), _combined(change.imag)
+    found = {
+        f"{name}_{k}": (values[:, k - 1], error[:, k - 1])
+        for name, values, error in zip(
+            ("amplitude", "phase"), (amplitude, phase), errors, strict=True
+        )
+        for k in orders
+    }
+    ratios, differences = {}, {}
+    for k in COMPARED:
+        # A harmonic that was not fitted, or was left out, has NaN.
+        own = min(k, len(orders)) - 1
+        known = xp.where((amplitude[:, own] * amplitude[:, 0] > 0) & (k in orders), 1, np.nan)
+        ratio = known * amplitude[:, own] / (known * amplitude[:, 0])
+        ratios[f"r{k}1"] = ratio, ratio * _combined((change[..., own] - change[..., 0]).real)
+        differences[f"phi{k}1"] = (
+            known * ((phase[:, own] - k * phase[:, 0]) % (2 * np.pi)),
+            known * _combined((change[..., own] - k * change[..., 0]).imag),
+        )
+    return found | ratios | differences
+
+
+def _phase_of_maximum(waves: Any) -> Measured:
+    """In turns from 0 to 1: the best of a grid, and then Newton's steps."""
+    xp, harmonics = namespace_of(waves), waves.shape[2] // 2
+    size = PHASES_PER_HARMONIC * harmonics
+    grid = harmonic_columns(np.arange(size) / size, harmonics)
+    turns = (waves[:, 0] @ grid).argmax(1) / size
+    rate = 2 * np.pi * np.arange(1, harmonics + 1).repeat(2)
+    # The derivative of a cos + b sin is b cos - a sin.
+    derived = waves[..., np.arange(2 * harmonics) ^ 1] * rate * np.tile([1, -1], harmonics)
+    for _ in range(3):
+        at = harmonic_columns(turns[:, None], harmonics)
+        slopes, bend = (derived @ at)[..., 0], (waves[:, 0] * rate**2 * at[..., 0]).sum(1)
+        bend = xp.where(bend > 0, bend, np.nan)
+        turns = turns + xp.clip(xp.where(bend > 0, slopes[:, 0] / bend, 0), -1 / size, 1 / size)
+    return turns % 1 + 0 * bend, _combined(slopes[:, 1:]) / bend
+
+
+def _amplitude(batch: Batch, terms: Terms, series: Series, harmonics: int) -> Measured:
+    """From peak to trough over the observed phases of the first frequency."""
+    xp = namespace_of(batch.time)
+    (spanned, error), eclipse, _ = fold_range(batch, terms, series, harmonics)
+    is_missed = eclipse.depth - 2 * eclipse.error > MISSED * spanned
+    return xp.where(is_missed, eclipse.depth, spanned), xp.where(is_missed, eclipse.error, error)
+
+
+def fold_range(
+    batch: Batch, terms: Terms, series: Series, harmonics: int
+) -> tuple[Measured, Eclipse, Any]:
+    """The first frequency's series' range, any eclipse in that fold, and the fold's order."""
+    xp, curves = namespace_of(batch.time), standardise(batch, terms.epoch)
+    fitted, mask, lanes = series.coefficients, batch.mask.T, np.arange(len(batch.counts))
+    waves = wave_columns(curves.elapsed, terms.frequency, harmonics)
+    size = 2 * harmonics
+    sign, own, others = (
+        terms.faint_sign[:, None],
+        slice(LINE, LINE + size),
+        slice(LINE + size, None),
+    )
+    model = sign * (fitted[:, None, own] @ waves[:, :size])[:, 0]
+    peak, trough = xp.where(mask, model, np.inf).argmin(1), xp.where(mask, model, -np.inf).argmax(1)
+    between = waves[lanes, :size, trough] - waves[lanes, :size, peak]
+    error = _combined((series.deviations[..., own] * between[:, None]).sum(2))
+
+    rest = fitted[:, 1:LINE] * curves.elapsed + (fitted[:, None, others] @ waves[:, size:])[:, 0]
+    value = sign * (curves.spread[:, None] * curves.value - rest)
+    # Cycles start at the series' peak, so that an eclipse is not cut in two.
+    turns = (curves.elapsed - curves.elapsed[lanes, peak][:, None]) * terms.frequency[:, :1]
+    cycle = xp.floor(turns)
+    order = xp.argsort(xp.where(mask, turns - cycle, 2), 1)
+    value, weight, cycle = (xp.take_along_axis(x, order, 1) for x in (value, curves.weight, cycle))
+    spanned = model[lanes, trough] - model[lanes, peak]
+    return (spanned, error), measure_eclipse(value, weight, cycle, batch.counts), order

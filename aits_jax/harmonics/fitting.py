@@ -1,0 +1,150 @@
+"""The verb `harmonic_fit`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aits_jax.compute.devices import DeviceLike, Progress, find_machine
+from aits_jax.data.arrays import as_count, as_positive, in_unit
+from aits_jax.data.curve import LightCurve, require_curve
+from aits_jax.data.points import Points, flag
+from aits_jax.data.survey import Survey
+from aits_jax.errors import InputError
+from aits_jax.harmonics.design import Terms
+from aits_jax.harmonics.result import HarmonicFit, batch_of
+from aits_jax.harmonics.series import fit_series
+from aits_jax.harmonics.table import Form, measure_curves
+
+MOST_WAVES = 500  # harmonics times frequencies
+# No survey has run for the 130 years that lie between an MJD and a reduced or full JD.
+LONGEST_WAIT = 45_000
+
+
+def harmonic_fit(
+    data: LightCurve | Survey,
+    frequency: Any,
+    harmonics: int = 4,
+    *,
+    trend: bool = True,
+    band: str | None = None,
+    device: DeviceLike = None,
+    progress: Progress = None,
+) -> Any:
+    """Fit `harmonics` harmonics of `frequency` (cycles per day), with a line unless `trend=False`.
+
+    A LightCurve takes one frequency or a list of them, and gives a `HarmonicFit`. A Survey gives a
+    row per object and band, and an object's bands share one epoch. It takes one frequency, one per
+    curve, several for all as `[[f1, f2]]`, or the table from `find_period` or `frequencies`.
+
+    Where the points cover the cycle poorly, the coefficients are shrunk towards zero.
+    """
+    form = Form(as_count("harmonics", harmonics, 1, MOST_WAVES), bool(trend))
+    if not isinstance(data, Survey):
+        require_curve(data)
+        if band is not None and data.band != str(band):
+            raise InputError(f"no curve has band {band!r}; this one's is {data.band!r}")
+        frequencies = _frequencies_of_one(frequency, data)
+        terms = Terms(frequencies[None], data.points.time[:1], _faint_sign(data.photometry.is_flux))
+        data.require(screen(data.points, terms, form))
+        return fit_curve(data, terms, form)
+
+    survey = data.select(band=band)
+    terms = terms_of(survey, _frequencies_of_each(frequency, survey), earliest_times(survey))
+    status = screen(survey.points, terms, form)
+    machine = find_machine(device)
+    columns = measure_curves(survey.points, status, terms, form, machine, progress=progress).columns
+    return survey.table(survey.points, status, columns)
+
+
+def fit_curve(curve: LightCurve, terms: Terms, form: Form) -> HarmonicFit:
+    with np.errstate(all="ignore"):
+        return HarmonicFit(curve, terms, fit_series(batch_of(curve), terms, *form))
+
+
+def terms_of(survey: Survey, frequency: np.ndarray, epoch: np.ndarray) -> Terms:
+    return Terms(frequency, epoch, _faint_sign(survey.fluxes))
+
+
+def _faint_sign(is_flux: Any) -> np.ndarray:
+    return 1.0 - 2 * np.array(is_flux, ndmin=1)
+
+
+def earliest_times(survey: Survey) -> np.ndarray:
+    """For each curve, the first time of its object in any band."""
+    points, number = survey.points, survey.object_numbers()
+    earliest = np.full(len(survey), np.nan)
+    np.fmin.at(earliest, number, _first_times(points))
+    return earliest[number]
+
+
+def _first_times(points: Points) -> np.ndarray:
+    first, is_filled = np.full(len(points), np.nan), points.counts > 0
+    first[is_filled] = points.time[points.offsets[:-1][is_filled]]
+    return first
+
+
+def screen(points: Points, terms: Terms, form: Form) -> np.ndarray:
+    """Each curve's status."""
+    if form.harmonics * terms.frequency.shape[1] > MOST_WAVES:
+        raise InputError(f"harmonics times frequencies may be at most {MOST_WAVES}")
+    is_given = (terms.frequency > 0) & (terms.frequency < np.inf)
+    status, fewest = points.screen(form.n_coefficients(1) + 1), 1
+    if is_given.shape[1] > 1:
+        fewest += form.n_coefficients(is_given.sum(1))
+        for count in np.unique(fewest):
+            flag(
+                status,
+                (fewest == count) & (points.counts < count),
+                f"fewer than {count} usable points",
+            )
+    is_bad = ~is_given[:, 0] | (~is_given & ~np.isnan(terms.frequency)).any(1)
+    flag(status, is_bad, "no positive frequency given")
+    if len(points) > 1:
+        is_late = _first_times(points) - terms.epoch > LONGEST_WAIT
+        flag(status, is_late, "bands are centuries apart: is one JD, one MJD?")
+    return status
+
+
+def _frequencies_of_one(frequency: Any, curve: LightCurve) -> np.ndarray:
+    if isinstance(frequency, pd.DataFrame):
+        raise InputError("for one curve give frequencies as numbers, such as table.frequency")
+    if np.ndim(frequency) == 0:
+        return np.array([as_positive("frequency", frequency, "1/d")])
+    frequencies = in_unit("frequency", frequency, "1/d")
+    if not len(frequencies):
+        raise InputError("frequency is empty; give at least one")
+    return np.array([as_positive("frequency", each) for each in frequencies])
+
+
+def _frequencies_of_each(frequency: Any, survey: Survey) -> np.ndarray:
+    """[curve, frequency]. NaN fills the row of a curve that has fewer than the others."""
+    if isinstance(frequency, pd.DataFrame):
+        return _from_table(frequency, survey)
+    if isinstance(frequency, list | tuple) and len({np.size(row) for row in frequency}) > 1:
+        raise InputError("each row of frequency must be as long as the others; fill it with NaN")
+    if np.ndim(frequency) == 2:
+        rows = np.array([in_unit("frequency", row, "1/d") for row in frequency])
+    else:
+        rows = in_unit("frequency", frequency, "1/d")[:, None]
+    if len(rows) not in (1, len(survey)) or not rows.shape[1]:
+        raise InputError(
+            f"frequency must be one number, one per curve ({len(survey)}) or find_period's table. "
+            "Several for every curve go in a row of their own: [[f1, f2]]"
+        )
+    return np.resize(rows, (len(survey), rows.shape[1]))
+
+
+def _from_table(table: pd.DataFrame, survey: Survey) -> np.ndarray:
+    """An object's rows give its frequencies, in order."""
+    if not {"id", "frequency"} <= set(table):
+        raise InputError("a table of frequencies needs the columns id and frequency")
+    table = table.drop_duplicates(["id", "frequency"])
+    place = table.groupby("id", dropna=False).cumcount()
+    columns = [
+        survey.ids.map(table[place == k].set_index("id")["frequency"]).to_numpy(
+            float, na_value=np.nan
+        )
+        for k in range(min(place.to_numpy().max(initial=0) + 1, MOST_WAVES + 1))
+    ]
+    return np.column_stack(columns)
