@@ -21,7 +21,10 @@ _EXPORTS = {
     "harmonics.fitting": ["harmonic_fit"],
     "harmonics.result": ["HarmonicFit"],
     "spectra.folding": ["Fold", "fold"],
-    "models.gaussian": ["CIAR", "IAR"],
+    "models.gaussian": ["CIAR", "IAR", "GaussianModel"],
+    "models.kalman": ["Transition"],
+    "models.parameters": ["Parameter"],
+    "models.registry": ["register_model"],
     "models.gamma": ["IARGamma"],
     "models.student": ["IART"],
     "models.bivariate": ["BIAR"],
@@ -97,7 +100,11 @@ if TYPE_CHECKING:
     from aits_jax.models.gamma import IARGamma as IARGamma
     from aits_jax.models.gaussian import CIAR as CIAR
     from aits_jax.models.gaussian import IAR as IAR
+    from aits_jax.models.gaussian import GaussianModel as GaussianModel
+    from aits_jax.models.kalman import Transition as Transition
+    from aits_jax.models.parameters import Parameter as Parameter
     from aits_jax.models.prediction import Prediction as Prediction
+    from aits_jax.models.registry import register_model as register_model
     from aits_jax.models.student import IART as IART
     from aits_jax.pipeline.analysis import analyze as analyze
     from aits_jax.pipeline.partition import on_partition as on_partition

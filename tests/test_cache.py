@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 
 import jax
 import pytest
@@ -43,7 +42,6 @@ def test_the_cache_is_bounded(folder, monkeypatch):
 
 
 def test_a_users_own_model_is_not_kept(folder):
-    @dataclass(frozen=True, eq=False)
     class Own(aits.IAR):
         pass
 

@@ -11,7 +11,7 @@ from numpyro import distributions as dist
 from scipy import stats
 
 import aits_jax as aits
-from aits_jax.inference.task import MODELS
+from aits_jax.models.registry import MODELS
 from validation.workloads import cadence
 
 SHARED = {"tau": dist.LogNormal(np.log(10), 1), "sigma": dist.LogNormal(0, 0.5)}

@@ -19,12 +19,12 @@ from numpyro.infer import hmc_util
 from aits_jax.bayes.keys import key_of
 from aits_jax.bayes.mixture import Mixture, per_lane, pick, standard_shape
 from aits_jax.bayes.peaks import approximate
-from aits_jax.bayes.priors import Facts, Prior, default_prior
-from aits_jax.bayes.target import Axis, Target
+from aits_jax.bayes.priors import Prior
+from aits_jax.bayes.target import Target, make_target
 from aits_jax.compute.batching import Batch
 from aits_jax.compute.kernels import LIGHT_OPTIMISATION, Kernel
-from aits_jax.inference.space import Constraints, Plan, Space, origin_and_unit, standardise
-from aits_jax.models.series import Series, rows_of
+from aits_jax.inference.space import Constraints, Plan
+from aits_jax.models.parameters import Facts
 
 # Standard coordinates need only short paths, and the longest of a chunk sets everyone's pace.
 TREE_DEPTH = 2
@@ -61,7 +61,7 @@ def sample_chunk(
     plan: Plan,
     lengths: Lengths,
 ) -> Chains:
-    target, facts = _target(batch, constraints, priors, plan)
+    target, facts = make_target(batch, constraints, priors, plan)
     keys = jax.vmap(lambda seed: jax.random.split(key_of(seed)), out_axes=1)(seeds)
     mixture, proposal = approximate(target, keys[0])
     warmup, cycles = (-(-count // JUMPS) for count in (lengths.warmup, lengths.draws))
@@ -91,24 +91,6 @@ def sample_chunk(
         {"mean": mean} if target.space.plan.fit_mean else {}
     )
     return jax.tree.map(jnp.transpose, Chains(parameters, statistics, facts))
-
-
-def _target(
-    batch: Batch, constraints: Constraints, priors: dict[str, Prior], plan: Plan
-) -> tuple[Target, Facts]:
-    rows, scales = standardise(rows_of(batch), plan.model)
-    series = Series(rows, batch.counts.max(), plan.stride, batch.counts.astype(float))
-    average = scales.centre + scales.spread * rows.value.sum(0) / batch.counts
-    top = constraints.max_frequency + jnp.zeros_like(scales.span)
-    facts = Facts(average, scales.spread, scales.shortest_gap, scales.span, top)
-
-    def prior_of(name: str) -> Prior:
-        return priors.get(name) or default_prior(name, facts, plan.model)
-
-    names = ["phi" if name == "tau" and "phi" in priors else name for name in plan.free]
-    axes = tuple(Axis(k, prior_of(k), *origin_and_unit(k, *scales[:2])) for k in names)
-    mean_prior = prior_of("mean").distribution if plan.fit_mean else None
-    return Target(Space(plan, scales, constraints), series, axes, mean_prior), facts
 
 
 def _nuts_step(

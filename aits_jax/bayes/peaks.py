@@ -9,7 +9,6 @@ from aits_jax.bayes.mixture import Mixture, per_lane, roots
 from aits_jax.bayes.target import FARTHEST, Target
 from aits_jax.compute.newton import Box, maximise
 from aits_jax.inference.kernel import in_blocks
-from aits_jax.inference.space import origin_and_unit
 from aits_jax.inference.starts import choose_starts
 
 SPARE_COMPONENTS = 2  # copies of the highest peak, which spread out to follow its shape
@@ -52,7 +51,7 @@ def _starts(target: Target) -> Array:
     space = target.space
 
     def values_at(x: Array) -> dict[str, Array]:
-        scales = {name: origin_and_unit(name, *space.scales[:2]) for name in space.plan.free}
+        scales = {name: space.origin_and_unit(name) for name in space.plan.free}
         decoded = space.decode(x)
         return {name: origin + unit * decoded[name] for name, (origin, unit) in scales.items()}
 
@@ -65,7 +64,7 @@ def _starts(target: Target) -> Array:
     number = np.arange(len(starts) + SPARE_COMPONENTS)[:, None]
     index = jnp.where(number < deserving, number, 0)
     values = values_at(jnp.take_along_axis(starts, index[:, None], 0).swapaxes(0, 1))
-    for name, (*_, typical), *_ in target.axes:
+    for name, _, (*_, typical), *_ in target.axes:
         if typical is not None:
             name, typical = ("tau", -1 / jnp.log(typical)) if name == "phi" else (name, typical)
             values[name] = values[name].at[-1].set(typical)
@@ -105,9 +104,9 @@ def _laplace(height: Array, z: Array, curvature: Array, unit: Array) -> Mixture:
 def _wide(target: Target, peaks: Mixture) -> Mixture:
     """One law that reaches across the priors, for whatever the starts have missed."""
     best = peaks.select(peaks.weight.argmax(0)[None])
-    is_frequency = np.array([axis.name == "frequency" for axis in target.axes])
-    centre = jnp.where(is_frequency[:, None, None], 0, best.centre)
-    widths = np.where(is_frequency, 1.6, 2.5)
+    has_many_peaks = np.array([bool(axis.parameter.width) for axis in target.axes])
+    centre = jnp.where(has_many_peaks[:, None, None], 0, best.centre)
+    widths = np.where(has_many_peaks, 1.6, 2.5)
     ones = jnp.ones_like(best.weight)
     return Mixture(ones, centre, ones * _diagonal(widths), ones * _diagonal(1 / widths))
 

@@ -13,7 +13,7 @@ from aits_jax.bayes.diagnostics import convergence
 from aits_jax.bayes.summaries import LEVEL, intervals
 from aits_jax.data.arrays import as_probability
 from aits_jax.data.paths import PathLike
-from aits_jax.inference.result import UNIT_LABELS, Fit
+from aits_jax.inference.result import Fit
 from aits_jax.models.base import Model
 from aits_jax.plots.draws import plot_pairs, plot_trace
 from aits_jax.plots.panels import MOST_VERTICES, Figure
@@ -109,9 +109,9 @@ class Posterior(Fit):
         """The parameters' draws. One that spans decades is shown as its logarithm."""
         shown = {}
         for name, draws in self.draws.items():
-            if name in self.model.parameters:
-                label = f"{name} ({UNIT_LABELS[name]})" if name in UNIT_LABELS else name
-                is_scale = name in ("tau", "sigma", "sigma_2", "mu", "nu")
+            if own := self.model.declared.get(name):
+                label = f"{name} ({unit})" if (unit := self._unit_label(name)) else name
+                is_scale = own.valid[0] >= 0 and own.role != "jitter"
                 if is_scale and draws.max() > 10 * draws.min():
                     label, draws = f"log10 {label}", np.log10(draws)
                 shown[label] = draws

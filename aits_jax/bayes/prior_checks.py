@@ -8,11 +8,11 @@ import jax
 import numpy as np
 from numpyro import distributions as dist
 
-from aits_jax.bayes.priors import Prior, range_of
+from aits_jax.bayes.priors import Prior, range_of, within_valid
 from aits_jax.compute.precision import float64
 from aits_jax.errors import InputError
 from aits_jax.models.base import Model
-from aits_jax.models.parameters import kind_of
+from aits_jax.models.parameters import PHI
 
 
 def checked_priors(
@@ -34,7 +34,7 @@ def checked_priors(
                 f"{model.name} model are {', '.join(sampled)}"
             )
         distribution, own, draws = _examined(name, distribution)
-        valid = _valid_range(name, model)
+        valid = within_valid((-inf, inf), model.declared.get(name, PHI))
         low, high = max(own[0], valid[0]), min(own[1], valid[1])
         draws = draws[(draws > low) & (draws < high)]
         if not len(draws):
@@ -45,12 +45,6 @@ def checked_priors(
         limits = (None if np.isinf(end) else float(end) for end in (low, high))
         priors[name] = Prior._make((distribution, *limits, float(np.median(draws))))
     return priors, top
-
-
-def _valid_range(name: str, model: type[Model]) -> tuple[float, float]:
-    frequency = (-inf if model.n_bands > 1 else 0, inf)
-    special = {"phi": (0, 1), "mean": (-inf, inf), "nu": (2, inf), "rho": (-1, 1)}
-    return (special | {"frequency": frequency}).get(kind_of(name), (0, inf))
 
 
 def _examined(name: str, distribution: Any) -> tuple[Any, tuple[float, float], np.ndarray]:

@@ -1,16 +1,14 @@
 """Default priors from each curve's own scales, and any prior as text."""
 
-from collections.abc import Callable
 from math import inf
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from numpyro import distributions as dist
 
 from aits_jax.compute.precision import float64
-from aits_jax.models.base import Model
-from aits_jax.models.parameters import band_of, kind_of
+from aits_jax.errors import InputError
+from aits_jax.models.parameters import Facts, Parameter, evaluated
 
 COMPOSITE_PARTS = (
     "base_dist",
@@ -19,16 +17,6 @@ COMPOSITE_PARTS = (
     "component_distribution",
     "component_distributions",
 )
-
-
-class Facts(NamedTuple):
-    """What the default priors are scaled to. The first two have a leading axis of bands."""
-
-    average: Any
-    spread: Any
-    shortest_gap: Any
-    span: Any
-    max_frequency: Any
 
 
 class Prior(NamedTuple):
@@ -40,31 +28,39 @@ class Prior(NamedTuple):
     typical: Any = None
 
 
-def _default(name: str, facts: Facts, is_signed: bool, log: Callable[..., Any]) -> tuple[Any, ...]:
-    """The family and its arguments."""
-    average, spread = facts.average[band_of(name)], facts.spread[band_of(name)]
-    return {
-        "tau": lambda: (dist.LogUniform, facts.shortest_gap / 10, 10 * facts.span),
-        "sigma": lambda: (dist.LogNormal, log(spread), 2.0),
-        "mean": lambda: (dist.Normal, average, 10 * spread),
-        "jitter": lambda: (dist.HalfNormal, spread),
-        "frequency": lambda: (dist.Uniform, -facts.max_frequency * is_signed, facts.max_frequency),
-        "mu": lambda: (dist.LogNormal, log(average), 2.0),
-        "nu": lambda: (dist.LogUniform, 2.1, 200.0),
-        "rho": lambda: (dist.Uniform, -1.0, 1.0),
-    }[kind_of(name)]()
+def _default(parameter: Parameter, facts: Facts) -> tuple[Any, ...]:
+    """The family and its arguments. The facts' average and spread have a leading axis of bands."""
+    origin, unit = parameter.origin_and_unit(facts.average, facts.spread)
+    if parameter.prior is None:
+        bounds = evaluated(parameter.bounds, facts._replace(average=0.0, spread=1.0))
+        is_positive = parameter.valid[0] >= 0 and parameter.valid[1] == inf
+        family = dist.LogUniform if is_positive else dist.Uniform
+        return family, *(origin + unit * end for end in bounds)
+    average, spread = map(parameter.of_band, (facts.average, facts.spread))
+    name, *given = evaluated(parameter.prior, facts._replace(average=average, spread=spread))
+    if not isinstance(getattr(dist, name, None), type):
+        raise InputError(f"a declared prior is {name!r}, but NumPyro has no such distribution")
+    return getattr(dist, name), *given
 
 
-def default_prior(name: str, facts: Facts, model: type[Model], log: Any = jnp.log) -> Prior:
-    family, *given = _default(name, facts, model.n_bands > 1, log)
+def default_prior(parameter: Parameter, facts: Facts) -> Prior:
+    family, *given = _default(parameter, facts)
+    distribution = family(*given, validate_args=False)
     if family in (dist.LogUniform, dist.Uniform):
-        return Prior(family(*given, validate_args=False), given[0], given[1])
-    return Prior(family(*given, validate_args=False), None if family is dist.Normal else 0.0, None)
+        return Prior(distribution, given[0], given[1])
+    low, high = within_valid(range_of(distribution), parameter)
+    return Prior(distribution, low if low > -inf else None, high if high < inf else None)
 
 
-def describe_default(name: str, facts: Facts, model: type[Model]) -> str:
-    family, *given = _default(name, facts, model.n_bands > 1, np.log)
+def describe_default(parameter: Parameter, facts: Facts) -> str:
+    family, *given = _default(parameter, facts)
     return _describe(family, given)
+
+
+def within_valid(ends: tuple[float, float], parameter: Parameter) -> tuple[float, float]:
+    """A range, cut to the values that can be sampled."""
+    lowest = parameter.valid[0] if parameter.sign_matters else 0.0
+    return float(max(ends[0], lowest)), float(min(ends[1], parameter.valid[1]))
 
 
 def describe(prior: Prior) -> str:

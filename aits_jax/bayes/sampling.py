@@ -22,13 +22,14 @@ from aits_jax.data.arrays import as_count
 from aits_jax.data.points import OK
 from aits_jax.errors import InputError
 from aits_jax.inference.task import Data, Task, make_task
+from aits_jax.models.base import Model
 
 MOST_DRAWS = 10**7  # of one curve, warm-up included
 
 
 def sample_posterior(
     data: Data,
-    model: str = "iar",
+    model: str | type[Model] = "iar",
     *,
     priors: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -173,13 +174,13 @@ def _posterior(
     model, best = task.plan.model, statistics["lp"].argmax()
     described = dict(given_priors)
     for name in parameters.keys() - {"tau" if name == "phi" else name for name in given_priors}:
-        described[name] = describe_default(name, facts, model)
+        described[name] = describe_default(model.declared[name], facts)
     return Posterior(
         model=model(**task.constraints.fixed, **{k: v.flat[best] for k, v in parameters.items()}),
         curve=task.curve_at(curve) if task.one is None else task.one,
         status=task.status[curve],
         values=row,
-        draws=summaries.ordered(named),
-        priors=summaries.ordered(described),
+        draws=summaries.ordered(named, model),
+        priors=summaries.ordered(described, model),
         sample_stats=statistics,
     )

@@ -18,7 +18,7 @@ from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, Points
 from aits_jax.data.writing import check_destination, whole_or_absent
 from aits_jax.errors import InputError, require_extra
-from aits_jax.inference.task import MODELS
+from aits_jax.models.registry import model_class, name_of
 
 FORMAT_VERSION = 1
 ENGINE = "h5netcdf"
@@ -66,7 +66,7 @@ def as_tree(posterior: Any, log_likelihood: bool) -> Any:
     about = {
         "format": FORMAT_VERSION,
         "package": __version__,
-        "model": next(key for key, kind in MODELS.items() if kind is type(model)),
+        "model": name_of(type(model)),
         "parameters": model.parameters,
         "status": posterior.status,
         "values": posterior.values,
@@ -123,7 +123,7 @@ def read(path: PathLike) -> dict[str, Any]:
         first, second = (_curve(curve, i, about["bands"][i], "paired_time") for i in (0, 1))
         data = BandPair.from_parts(bands[0], bands[1], BandPair(first, second, 0).interleaved)
     return {
-        "model": MODELS[about["model"]](**about["parameters"]),
+        "model": model_class(about["model"])(**about["parameters"]),
         "curve": data,
         "draws": {name: draws[name] for name in about["quantities"]},
         "sample_stats": statistics,

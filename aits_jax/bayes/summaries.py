@@ -6,16 +6,17 @@ import numpy as np
 
 from aits_jax.bayes.chains import Chains
 from aits_jax.bayes.diagnostics import convergence
-from aits_jax.inference.estimates import in_column_order
+from aits_jax.inference.estimates import in_column_order, is_poorly_constrained
 from aits_jax.inference.task import Task
+from aits_jax.models.base import Model
 
 LEVEL = 0.9
 ENDS = ("", "_err", "_lo", "_hi")
 ONE_SIGMA = 0.6826894921370859
 
 
-def ordered(named: dict[str, Any]) -> dict[str, Any]:
-    return {name: named[name] for name in in_column_order(named)}
+def ordered(named: dict[str, Any], model: type[Model]) -> dict[str, Any]:
+    return {name: named[name] for name in in_column_order(named, model)}
 
 
 def _quantities(task: Task, curves: np.ndarray, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -24,7 +25,7 @@ def _quantities(task: Task, curves: np.ndarray, parameters: dict[str, Any]) -> d
     values |= {k: value for k, (value, _) in task.plan.model.unchecked(**values).derived().items()}
     if task.time_dilation is not None:
         values["tau_rest"] = values["tau"] / task.time_dilation[curves, None, None]
-    return {name: value for name, value in ordered(values).items() if name not in task.unasked}
+    return ordered({k: v for k, v in values.items() if k not in task.unasked}, task.plan.model)
 
 
 def named_draws(task: Task, curves: np.ndarray, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -66,6 +67,6 @@ def summarise(
         "ess_bulk": checks["ess_bulk"].min(0),
         "ess_tail": checks["ess_tail"].min(0),
         "divergences": found.statistics["diverging"].sum((1, 2)),
-        "poorly_constrained": columns["tau"] > task.points.spans[curves] / 10,
+        "poorly_constrained": is_poorly_constrained(columns, task.points.spans[curves]),
         "used_errors": task.points.has_errors[curves],
     }

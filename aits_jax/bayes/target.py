@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from aits_jax.bayes.priors import Prior
-from aits_jax.inference.space import Space, origin_and_unit
-from aits_jax.models.parameters import kind_of
-from aits_jax.models.series import Series
+from aits_jax.bayes.priors import Prior, default_prior
+from aits_jax.compute.batching import Batch
+from aits_jax.inference.space import Constraints, Plan, Space, standardise
+from aits_jax.models.parameters import PHI, Facts, Parameter
+from aits_jax.models.series import Series, rows_of
 
 FARTHEST = 30.0  # in any coordinate but the mean's, beyond which there is no mass to speak of
 SOFT = 0.1  # of the values' spread: above this jitter is linear in its coordinate
@@ -19,6 +20,7 @@ class Axis(NamedTuple):
     """One sampled parameter: logistic between two limits, exponential from one, else linear."""
 
     name: str
+    parameter: Parameter
     prior: Prior
     origin: Any
     unit: Any
@@ -26,7 +28,7 @@ class Axis(NamedTuple):
     @property
     def is_soft(self) -> bool:
         """Jitter trades against sigma along an arc, which a logarithm would bend into a corner."""
-        return kind_of(self.name) == "jitter" and self.prior.typical is None
+        return self.parameter.role == "jitter" and self.prior.typical is None
 
     def decode(self, z: Array) -> tuple[Array, Array]:
         """The value in the caller's units, and its slope."""
@@ -81,16 +83,17 @@ class Target(NamedTuple):
         For a long tau the data fix sigma^2 / tau, and the mean only to within sigma. So these
         coordinates straighten a bent ridge and a funnel, on which NUTS would diverge.
         """
-        kind, scales, model = kind_of(axis.name), self.space.scales, self.space.plan.model
+        own, scales, model = axis.parameter, self.space.scales, self.space.plan.model
         known, count = self.space.constraints.fixed | values, self.series.n_observed
-        if kind == "sigma" and axis.prior.high is None:
+        sigmas = model.parameter_names("sigma")
+        if "tau" not in known or not sigmas:
+            return axis
+        if own.role == "sigma" and axis.prior.high is None:
             stretch = 1 + known["tau"] * (count / (2 * scales.span))
-        elif kind == "mean" and axis.prior.typical is None:
+        elif own.role == "mean" and axis.prior.typical is None:
             spans = 2 * known["tau"] / scales.span
             share = spans if model.conditioned_points else spans / (1 + spans)
-            variance = (
-                known[axis.name.replace("mean", "sigma")] / axis.unit
-            ) ** 2 * share + 1 / count
+            variance = (known[own.of_band(sigmas)] / axis.unit) ** 2 * share + 1 / count
             stretch = variance / (1 + variance * (axis.unit / axis.prior.distribution.scale) ** 2)
         else:
             return axis
@@ -126,7 +129,7 @@ class Target(NamedTuple):
         score = model.score(self.series, self.space.plan.fit_mean)
         value, mean, variance = (part.reshape(z.shape[1:]) for part in score)
         if self.space.plan.fit_mean:
-            origin, unit = origin_and_unit("mean", *self.space.scales[:2])
+            origin, unit = self.space.origin_and_unit("mean")
             offset = mean - (self.mean_prior.loc - origin) / unit
             total = variance + (self.mean_prior.scale / unit) ** 2
             slopes *= jnp.sqrt(variance / total)
@@ -136,11 +139,12 @@ class Target(NamedTuple):
         value = value + log_prior + jnp.log(slopes)
         return Density(jnp.where(jnp.isfinite(value), value, -jnp.inf), mean, jnp.sqrt(variance))
 
-    def width(self, name: str, values: dict[str, Array]) -> Array:
+    def width(self, axis: Axis, values: dict[str, Array]) -> Array:
         """About how far the parameter can move without changing the likelihood much."""
-        if name == "frequency":
-            return self.space.peak_width((self.space.held() | values)["tau"])
-        return jnp.abs(values[name]) / 10 + 1e-3 * origin_and_unit(name, *self.space.scales[:2])[1]
+        if axis.parameter.width:
+            given = {k: self.space.standardised(k, v) for k, v in values.items() if k != "phi"}
+            return axis.unit * axis.parameter.width(self.space.facts, self.space.held() | given)
+        return jnp.abs(values[axis.name]) / 10 + 1e-3 * axis.unit
 
     def encode(self, values: dict[str, Array]) -> Array:
         """From the caller's units, moved inside the priors."""
@@ -151,18 +155,39 @@ class Target(NamedTuple):
                 columns[row] = stretched.encode(jnp.exp(-1 / values["tau"]), 1e-9)
                 values["tau"] = -1 / jnp.log(stretched.decode(columns[row])[0])
             else:
-                columns[row] = stretched.encode(
-                    values[axis.name], self.width(axis.name, values) / 2
-                )
+                columns[row] = stretched.encode(values[axis.name], self.width(axis, values) / 2)
                 values[axis.name] = stretched.decode(columns[row])[0]
         return jnp.stack(jnp.broadcast_arrays(*(columns[row] for row in sorted(columns))))
 
     def units(self, z: Array) -> Array:
         """The distance in each coordinate over which the density is roughly quadratic."""
         values, slopes = self._decode(z)
-        units = {axis.name: jnp.ones_like(z[0]) for axis in self.axes}
-        if "frequency" in units:
-            units["frequency"] = jnp.minimum(
-                self.width("frequency", values) / slopes["frequency"], 1
-            )
-        return jnp.stack(list(units.values()))
+        return jnp.stack(
+            [
+                jnp.minimum(self.width(axis, values) / slopes[axis.name], 1)
+                if axis.parameter.width
+                else jnp.ones_like(z[0])
+                for axis in self.axes
+            ]
+        )
+
+
+def make_target(
+    batch: Batch, constraints: Constraints, priors: dict[str, Prior], plan: Plan
+) -> tuple[Target, Facts]:
+    """The posterior, and the facts that its default priors were scaled to."""
+    rows, scales = standardise(rows_of(batch), plan.model)
+    series = Series(rows, batch.counts.max(), plan.stride, batch.counts.astype(float))
+    average = scales.centre + scales.spread * rows.value.sum(0) / batch.counts
+    top = constraints.max_frequency + jnp.zeros_like(scales.span)
+    facts = Facts(average, scales.spread, scales.shortest_gap, scales.span, top)
+
+    def axis(name: str) -> Axis:
+        name = "phi" if name == "tau" and "phi" in priors else name
+        own = plan.model.declared.get(name, PHI)
+        prior = priors.get(name) or default_prior(own, facts)
+        return Axis(name, own, prior, *own.origin_and_unit(scales.centre, scales.spread))
+
+    axes = tuple(map(axis, plan.free))
+    mean_prior = axis("mean").prior.distribution if plan.fit_mean else None
+    return Target(Space(plan, scales, constraints), series, axes, mean_prior), facts

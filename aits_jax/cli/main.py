@@ -12,6 +12,7 @@ import typer
 
 from aits_jax import __version__
 from aits_jax.cli.interrupts import unwinding_on_ctrl_c
+from aits_jax.cli.model_options import Fitting, Simulating
 from aits_jax.cli.options import (
     Band,
     Classifier,
@@ -21,7 +22,6 @@ from aits_jax.cli.options import (
     Draws,
     Fap,
     FeatureSet,
-    Held,
     Inputs,
     Jitter,
     Keep,
@@ -53,6 +53,8 @@ def _run(action: str, /, *arguments: Any, **options: Any) -> None:
 
     module, name = action.split(".")
     work = getattr(import_module(f"aits_jax.cli.{module}"), name)
+    if "context" in options:
+        options |= options.pop("context").obj
     options = {key: value for key, value in options.items() if value is not None}
     if is_cpu(options.get("device")) or options.keys() & {"workers", "scheduler"}:
         keep_off_gpus()
@@ -142,10 +144,11 @@ def report(
     _run("outputs.run_report", **locals())
 
 
-@app.command()
+@app.command(cls=Fitting)
 def fit(
+    context: typer.Context,
     inputs: Inputs,
-    model: Annotated[str, typer.Option(help="iar, ciar, gamma, t or biar.")] = "iar",
+    model: str = "iar",
     output: Output = None,
     overwrite: Overwrite = False,
     band: Annotated[
@@ -159,17 +162,6 @@ def fit(
         float | None, typer.Option(help="biar pairs epochs this close, in days.")
     ] = None,
     redshift: Annotated[float | None, typer.Option(help="Add the rest-frame tau.")] = None,
-    tau: Held = None,
-    phi: Held = None,
-    sigma: Held = None,
-    mean: Held = None,
-    frequency: Held = None,
-    c: Held = None,
-    mu: Held = None,
-    nu: Held = None,
-    rho: Held = None,
-    sigma_2: Held = None,
-    mean_2: Held = None,
     bayes: Annotated[
         bool, typer.Option("--bayes", help="Give posterior medians and intervals.")
     ] = False,
@@ -310,20 +302,14 @@ def train(
     _run("outputs.run_training", **locals())
 
 
-@app.command()
+@app.command(cls=Simulating)
 def simulate(
+    context: typer.Context,
     output: Annotated[Path, typer.Option("--output", "-o", help=".parquet, .csv, .ecsv or .fits.")],
     curves: Annotated[int, typer.Option("--curves", "-n")] = 100,
     points: Annotated[int, typer.Option(help="In each curve.")] = 200,
-    model: Annotated[str, typer.Option(help="iar, ciar, gamma or t.")] = "iar",
+    model: str = "iar",
     span: Annotated[float, typer.Option(help="In days.")] = 1000.0,
-    tau: Annotated[float | None, typer.Option(help="In days. [default: 30]")] = None,
-    phi: Annotated[float | None, typer.Option(help="In place of tau.")] = None,
-    sigma: Annotated[float | None, typer.Option(help="[default: 0.1]")] = None,
-    mean: Annotated[float | None, typer.Option(help="[default: 16]")] = None,
-    frequency: Annotated[float | None, typer.Option(help="For ciar. [default: 0.05]")] = None,
-    mu: Annotated[float | None, typer.Option(help="For gamma.")] = None,
-    nu: Annotated[float | None, typer.Option(help="For t.")] = None,
     magerr: Annotated[float | None, typer.Option(help="For iar and ciar. [default: 0.02]")] = None,
     period: Annotated[float | None, typer.Option(help="Add a sawtooth, in days.")] = None,
     amplitude: Annotated[float | None, typer.Option(help="Of the sawtooth. [default: 0.8]")] = None,

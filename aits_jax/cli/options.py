@@ -35,7 +35,6 @@ Cuts = Annotated[bool, typer.Option("--cuts", help="Reject the stars that the th
 FeatureSet = Annotated[
     str, typer.Option(help="thesis, thesis12, shape or all; or features' names, with commas.")
 ]
-Held = Annotated[float | None, typer.Option(help="Hold this parameter fixed.")]
 Restart = Annotated[
     bool, typer.Option("--restart", help="Discard this output's unfinished run, and start again.")
 ]

@@ -14,20 +14,18 @@ from aits_jax.data.points import OK
 from aits_jax.data.reading import Source
 from aits_jax.data.results import kept_names
 from aits_jax.errors import InputError
+from aits_jax.inference.estimates import in_column_order
+from aits_jax.models.registry import model_class
 from aits_jax.pipeline.checkpoint import folder_for
 from aits_jax.pipeline.evidence import without_false_periods
 from aits_jax.pipeline.running import finished_run
 
 ROWS_BESIDE_A_FILE = 10
 MOST_STATUSES = 6
-FITS = (
-    "n_paired tau tau_err tau_lo tau_hi tau_rest phi sigma mean sigma_2 mean_2 mu nu rho jitter "
-    "jitter_2 frequency loglik bound r_hat ess_bulk"
-)
+FIT_START = "n_paired tau tau_err tau_lo tau_hi tau_rest phi"
+FIT_END = "loglik bound r_hat ess_bulk"
 # Between the counts and the status. The file has every column, and a verb not named here shows all.
 SHOWN = {
-    "fit": FITS,
-    "sample_posterior": FITS,
     "find_period": "period period_err frequency fap periodic spurious period_2 second_period "
     "multiperiodic",
     "classify": "label rrab_score is_rrab model period",
@@ -63,7 +61,7 @@ def run_verb(
             sampled |= "r_hat" in part and part.r_hat.notna().any()
             if output is None or not index:
                 shown = part.head(ROWS_BESIDE_A_FILE) if output else part
-                print(_readable(shown, verb, source.keep))
+                print(_readable(shown, verb, source.keep, options.get("model", "iar")))
             if output and (sampled or statuses[OK]):
                 break
     tally = [f"{n} {inert(status)}" for status, n in statuses.most_common(MOST_STATUSES)]
@@ -96,17 +94,25 @@ def report_columns(columns: Any) -> None:
     print(f"Columns used: {inert(named)}", file=sys.stderr)
 
 
-def _readable(table: pd.DataFrame, verb: str, keep: Sequence[str] = ()) -> str:
+def _readable(table: pd.DataFrame, verb: str, keep: Sequence[str] = (), model: Any = "iar") -> str:
     kept = kept_names(table, keep)
     if verb in ("analyze", "classify"):
         table = without_false_periods(table, kept)
-    if verb in SHOWN:
-        names = ["id", *kept, "band", "n_used", "n_dropped", *SHOWN[verb].split(), "status"]
+    if shown := _shown_columns(verb, model):
+        names = ["id", *kept, "band", "n_used", "n_dropped", *shown, "status"]
         table = table[[name for name in dict.fromkeys(names) if name in table]]
     cells = {name: _cells(name, column, name in kept) for name, column in table.items()}
     widths = {name: max(len(name), *map(len, texts)) for name, texts in cells.items() if any(texts)}
     columns = [[text.rjust(width) for text in (k, *cells[k])] for k, width in widths.items()]
     return "\n".join(map(" ".join, zip(*columns, strict=True)))
+
+
+def _shown_columns(verb: str, model: Any) -> list[str]:
+    if verb not in ("fit", "sample_posterior"):
+        return SHOWN.get(verb, "").split()
+    kind = model_class(model)
+    fitted = in_column_order([name for name, own in kind.declared.items() if own.fitted], kind)
+    return [*FIT_START.split(), *fitted, *FIT_END.split()]
 
 
 def _cells(name: str, column: pd.Series, is_kept: bool) -> list[str]:

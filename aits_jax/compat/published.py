@@ -1,6 +1,5 @@
 """The original's likelihoods as models of the core, and its data as the core's padded curves."""
 
-from dataclasses import dataclass
 from math import atan2, hypot, inf, log, pi, sqrt
 from typing import Any, NamedTuple
 
@@ -23,7 +22,6 @@ from aits_jax.models.series import Rows, Series
 LN_2PI = log(2 * pi)
 
 
-@dataclass(frozen=True, eq=False)
 class DirectIAR(ConditionalModel):
     """`IAR.loglik`'s model: it widens a step by the value's error, but takes the last as exact."""
 
@@ -41,7 +39,6 @@ class DirectIAR(ConditionalModel):
         return -0.5 * (logarithm(variance) + error * error / variance)
 
 
-@dataclass(frozen=True, eq=False)
 class PublishedBIAR(BIAR):
     """The bands turn into each other unscaled, and noise is a share of their covariance."""
 

@@ -1,23 +1,32 @@
 """From a kernel's standardised solutions to named estimates with standard errors."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from aits_jax.data.points import Points
 from aits_jax.inference.kernel import Solution
-from aits_jax.inference.space import Plan, coordinate_of, origin_and_unit
+from aits_jax.inference.space import Plan
+from aits_jax.models.base import Model
 
-# The thesis' quantities first.
-COLUMN_ORDER = (
-    *("tau", "phi", "sigma", "mean", "sigma_2", "mean_2", "mu", "nu", "rho"),
-    *("phi_r", "phi_i", "frequency", "jitter", "jitter_2"),
-)
+# Roles and derived quantities, the thesis' first. A model's other fitted parameters have no role.
+COLUMN_ORDER = {
+    **{"tau": 0, "phi": 1, "sigma": 2, "mean": 2, "": 3},
+    **{"phi_r": 4, "phi_i": 4, "frequency": 5, "jitter": 6},
+}
 
 
-def in_column_order(names: Iterable[str]) -> list[str]:
-    return sorted(names, key=lambda k: COLUMN_ORDER.index(k) if k in COLUMN_ORDER else 99)
+def in_column_order(names: Collection[str], model: type[Model]) -> list[str]:
+    """Parameters of equal rank keep the order of their declarations."""
+    roles = {name: own.role if own.fitted else name for name, own in model.declared.items()}
+    roles |= {name: name for name in names if name not in roles}
+    ranked = sorted(roles, key=lambda name: COLUMN_ORDER.get(roles[name], np.inf))
+    return [name for name in ranked if name in names]
+
+
+def is_poorly_constrained(columns: dict[str, Any], spans: np.ndarray) -> np.ndarray:
+    return columns.get("tau", 0) > spans / 10
 
 
 def estimates(
@@ -27,7 +36,7 @@ def estimates(
     size = len(points)
     values = {name: np.full(size, value) for name, value in fixed.items()}
     # Each quantity's derivatives with respect to the search coordinates, [coordinate, curve].
-    slopes = {name: np.zeros_like(solution.x) for name in plan.model.parameter_names()}
+    slopes = {name: np.zeros_like(solution.x) for name in plan.model.declared}
     # An optional parameter at zero is out of the model, and not against a bound of it.
     is_out = plan.is_optional[:, None] & (solution.x == 0)
     at_bound = solution.at_bound & ~is_out
@@ -35,9 +44,10 @@ def estimates(
         if name in fixed:
             at_bound[index] = False
             continue
-        origin, unit = origin_and_unit(name, solution.centre, solution.spread)
+        own = plan.searched[name]
+        origin, unit = own.origin_and_unit(solution.centre, solution.spread)
         values[name] = value
-        slopes[name][index] = unit * coordinate_of(name).slope((value - origin) / unit)
+        slopes[name][index] = unit * own.coordinate.slope((value - origin) / unit)
     spread = solution.spread[0]
     if plan.fit_mean:
         values["mean"] = solution.centre[0] + spread * solution.shift
@@ -50,7 +60,7 @@ def estimates(
     covariance = _covariance(solution.curvature, searched & ~at_bound)
     fitted = np.isfinite(solution.loglik)
     columns: dict[str, Any] = {}
-    for name in in_column_order(values):
+    for name in in_column_order(values, plan.model):
         # Scaled, because the square of a tiny phi's slope would underflow.
         scale = np.abs(slopes[name]).max(0).clip(np.finfo(float).tiny)
         slope = slopes[name] / scale
@@ -61,7 +71,8 @@ def estimates(
         pinned = (error == 0) & ((slope != 0) & at_bound).any(0)
         error = np.zeros(size) if name in fixed else np.where(pinned, np.nan, error)
         columns[name] = np.where(fitted, values[name], np.nan)
-        columns[f"{name}_err"] = np.where(fitted, error, np.nan)
+        if name not in plan.model.declared or plan.model.declared[name].fitted:
+            columns[f"{name}_err"] = np.where(fitted, error, np.nan)
 
     terms = points.counts - plan.model.conditioned_points
     loglik = solution.loglik - terms * np.log(spread)
@@ -74,7 +85,7 @@ def estimates(
         "bic": n_parameters * np.log(np.maximum(terms, 1)) - 2 * loglik,
         "at_bound": at_bound.any(0),
         "bound": _names_at_bound(plan.free, at_bound),
-        "poorly_constrained": columns["tau"] > points.spans / 10,
+        "poorly_constrained": is_poorly_constrained(columns, points.spans),
         "used_errors": fitted & points.has_errors,
     }
 

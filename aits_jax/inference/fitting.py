@@ -33,8 +33,8 @@ def fit(
 ) -> Any:
     """Fit "iar", "ciar", "gamma", "t" or "biar". A curve gives a `Fit`; a Survey, a table.
 
-    Name a parameter to hold it fixed: `sigma=1, mean=0`, `tau=` or `phi=`, CIAR's `frequency=` and
-    `c=`, Gamma's `mu=`, IAR-t's `nu=`. CIAR and BIAR search up to `max_frequency` cycles per day.
+    `model` may also be a class of your own. Name any of its parameters to hold that fixed, as in
+    `sigma=1, mean=0`, or `phi=` for tau. CIAR and BIAR search up to `max_frequency` cycles per day.
     `redshift`, one number or one per row, adds `tau_rest`.
 
     The Gaussian models allow white noise beyond the errors, whose standard deviation is `jitter`.
@@ -89,7 +89,6 @@ def _columns(task: Task, side_by_side: bool, progress: Progress) -> dict[str, np
     found = estimates(solution, task.points, task.plan, task.constraints.fixed)
     columns = task.about_the_data() | found
     columns = {k: v for k, v in columns.items() if k.removesuffix("_err") not in task.unasked}
-    columns.pop("c_err", None)
     if task.time_dilation is not None:
         for end in ("", "_err"):
             columns[f"tau_rest{end}"] = columns[f"tau{end}"] / task.time_dilation

@@ -12,14 +12,7 @@ from jax import Array, lax
 from aits_jax.compute.batching import Batch, map_groups
 from aits_jax.compute.kernels import Kernel
 from aits_jax.compute.newton import Box, Optimum, maximise
-from aits_jax.inference.space import (
-    Constraints,
-    Plan,
-    Space,
-    coordinate_of,
-    origin_and_unit,
-    standardise,
-)
+from aits_jax.inference.space import Constraints, Plan, Space, standardise
 from aits_jax.inference.starts import choose_starts
 from aits_jax.models.base import Score
 from aits_jax.models.series import Series, rows_of
@@ -64,9 +57,9 @@ class Solution(NamedTuple):
     def parameters(self, plan: Plan) -> dict[str, np.ndarray]:
         """The searched parameters, in the caller's units."""
         values = {}
-        for name, x in zip(plan.free, self.x, strict=True):
-            origin, unit = origin_and_unit(name, self.centre, self.spread)
-            values[name] = origin + unit * coordinate_of(name).decode(np, x)
+        for (name, own), x in zip(plan.searched.items(), self.x, strict=True):
+            origin, unit = own.origin_and_unit(self.centre, self.spread)
+            values[name] = origin + unit * own.coordinate.decode(np, x)
         return values
 
 

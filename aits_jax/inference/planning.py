@@ -9,12 +9,10 @@ from aits_jax.errors import InputError
 from aits_jax.inference.space import Plan
 from aits_jax.models.base import Model
 from aits_jax.models.gaussian import IAR
-from aits_jax.models.parameters import IN_VALUE_UNITS, UNITS, band_of, checked_parameter, kind_of
+from aits_jax.models.parameters import VALUES
 
-# Unless asked for, these keep the value that leaves them out of the model.
-NEUTRAL = {"jitter": 0.0, "c": 1.0}
-# The order in which parameters settle on a bound: without sigma, the rest mean nothing.
-SEARCHED = ("sigma", "tau", "frequency", "jitter", "mu", "nu", "rho", "mean")
+# The order in which roles settle on a bound: without sigma, the rest mean nothing.
+SEARCH_ORDER = ("sigma", "tau", "frequency", "jitter", "", "mean")
 # A GPU returns to the host to test a loop's end, so it tests once in this many rows.
 GPU_STRIDE = 32
 
@@ -23,24 +21,25 @@ def held_parameters(
     model: type[Model], given: dict[str, Any], jitter: Any, units: list[Any]
 ) -> dict[str, float]:
     """The values that are not fitted. `jitter` is None, True to fit it, or its value."""
-    names = model.parameter_names()
+    names, jitters = model.declared, model.parameter_names("jitter")
     given = {name: value for name, value in given.items() if value is not None}
-    if jitter is not None and "jitter" not in names:
+    if jitter is not None and not jitters:
         raise InputError(f"{model.name} has no exact filter under white noise, so takes no jitter")
     if jitter is not None and jitter is not True:
-        given = {name: jitter for name in names if kind_of(name) == "jitter"} | given
-    if "phi" in given:
+        given = dict.fromkeys(jitters, jitter) | given
+    if "phi" in given and "tau" in names:
         if "tau" in given:
             raise InputError("phi and tau say the same thing; fix only one")
         # As in the results, this is the size of CIAR's complex phi.
         given["tau"] = IAR.from_phi(as_number("phi", given.pop("phi"))).tau
     for name in given.keys() - names:
         raise InputError(f"{model.name} has no parameter {name!r}; it has {', '.join(names)}")
-    neutral = {k: v for k, v in NEUTRAL.items() if not (k == "jitter" and jitter is True)}
-    held = {name: neutral[kind_of(name)] for name in names if kind_of(name) in neutral}
+    held = {name: own.default for name, own in names.items() if not own.fitted}
+    held |= {} if jitter is True else dict.fromkeys(jitters, 0.0)
     for name, value in given.items():
-        wanted = units[band_of(name)] if kind_of(name) in IN_VALUE_UNITS else UNITS.get(name)
-        held[name] = checked_parameter(name, as_number(name, value, wanted))
+        own = names[name]
+        wanted = own.of_band(units) if own.unit == VALUES else own.unit
+        held[name] = own.checked(name, as_number(name, value, wanted))
     return held
 
 
@@ -51,16 +50,17 @@ def make_plan(
     is_cpu: bool,
     jitter_is_optional: bool = False,
 ) -> Plan:
-    unknown = [name for name in model.parameter_names() if name not in held]
+    unknown = [name for name in model.declared if name not in held]
     fit_mean = model.solves_mean and "mean" in unknown
     free = [name for name in unknown if not (fit_mean and name == "mean")]
-    optional = tuple(name for name in free if jitter_is_optional and kind_of(name) == "jitter")
+    free.sort(key=lambda name: SEARCH_ORDER.index(model.declared[name].role))
+    jitters = tuple(name for name in model.parameter_names("jitter") if name in free)
     levels = min(max(7 + ceil(log2(2 * max_frequency)), 7), 11)
     return Plan(
         model=model,
-        free=tuple(sorted(free, key=lambda name: SEARCHED.index(kind_of(name)))) or ("tau",),
+        free=tuple(free or [name for name in model.declared if name in held][:1]),
         fit_mean=fit_mean,
         frequency_levels=levels if "frequency" in free else 0,
         stride=1 if is_cpu else GPU_STRIDE,
-        optional=optional,
+        optional=jitters if jitter_is_optional else (),
     )

@@ -11,10 +11,11 @@ from aits_jax.data.pairs import BandPair
 from aits_jax.data.points import OK
 from aits_jax.inference.time_scale import time_scale_text
 from aits_jax.models.base import Model
+from aits_jax.models.parameters import VALUES
 from aits_jax.models.prediction import Prediction
 from aits_jax.plots.panels import MOST_VERTICES, Axes, plot_process, set_title
 
-UNIT_LABELS = {"tau": "d", "tau_rest": "d", "frequency": "per day"}
+UNIT_LABELS = {"1/d": "per day", VALUES: "", None: ""}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,14 +62,19 @@ class Fit(CurveResult):
             name, shown = "one-step prediction", self.predict()
         curves, shown = (list(self.curve), shown) if is_pair else ([self.curve], [shown])
         ax = plot_process(curves, shown, name, ax, **style)
-        tau = f"\N{GREEK SMALL LETTER TAU} {time_scale_text(self.values, known)}"
-        title = f"{self.model.name} with {tau}"
+        title = self.model.name
+        if "tau" in self.values:
+            title += f" with \N{GREEK SMALL LETTER TAU} {time_scale_text(self.values, known)}"
         if "frequency" in self.values:
             title += f", {self.frequency:.4g} per day"
-        if is_pair:
-            title += f", \N{GREEK SMALL LETTER RHO} = {self.rho:.2f}"
+        for own in self.model.parameter_names(role=""):
+            title += f", {own} = {self.values[own]:.3g}" * self.model.declared[own].fitted
         set_title(ax, self.id, self.band, title)
         return ax
+
+    def _unit_label(self, name: str) -> str:
+        own = self.model.declared.get(name.removesuffix("_rest"))
+        return UNIT_LABELS.get(own.unit, str(own.unit)) if own else ""
 
     def _lines(self) -> list[str]:
         pairs = f", {self.n_paired} epochs paired" if "n_paired" in self.values else ""
@@ -79,7 +85,7 @@ class Fit(CurveResult):
                 spread = (
                     "(fixed)" if error == 0 and value else f"+- {error:.2g}" if error > 0 else ""
                 )
-                lines.append(f"{name:<10}{value:<12.6g} {spread} {UNIT_LABELS.get(name, '')}")
+                lines.append(f"{name:<10}{value:<12.6g} {spread} {self._unit_label(name)}")
         lines.append(f"loglik    {self.loglik:.3f}   bic {self.bic:.3f}")
         return lines + [note.strip() for note in self.notes()]
 

@@ -1,10 +1,9 @@
 """The coordinates that a fit searches in, with bounds taken from each curve.
 
 Values are standardised and tau is searched as its logarithm, so that a fit does not depend on the
-units of time or brightness. This module knows kinds of parameter, not models.
+units of time or brightness. The rest is in each parameter's declaration.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -13,26 +12,11 @@ from jax import Array
 
 from aits_jax.compute.newton import Box
 from aits_jax.models.base import Model
-from aits_jax.models.parameters import IN_VALUE_UNITS, band_of, kind_of
+from aits_jax.models.parameters import LINEAR, Coordinate, Facts, Parameter, evaluated
 from aits_jax.models.series import Rows
 
 LEAST_NOISE = 1e-3  # of the values' variance
-
-
-class Coordinate(NamedTuple):
-    """A parameter's map to the search and back, in NumPy or JAX, and d value / d coordinate."""
-
-    encode: Callable[[Any, Any], Any]
-    decode: Callable[[Any, Any], Any]
-    slope: Callable[[Any], Any]
-
-
-def _logarithmic(floor: float) -> Coordinate:
-    return Coordinate(
-        lambda xp, value: xp.log(value - floor),
-        lambda xp, x: floor + xp.exp(x),
-        lambda value: value - floor,
-    )
+LINEAR_UNITS = 20  # from bound to bound, for a parameter that has no other scale
 
 
 def _white_variance(noise: Any) -> Coordinate:
@@ -45,18 +29,6 @@ def _white_variance(noise: Any) -> Coordinate:
         lambda xp, x: xp.sqrt(noise * xp.maximum(xp.expm1(x), 0)),
         lambda jitter: (noise + jitter**2) / (2 * jitter),
     )
-
-
-LINEAR = Coordinate(lambda xp, value: value, lambda xp, x: x, lambda value: 1.0)
-COORDINATES = {
-    **dict.fromkeys(("tau", "sigma", "mu"), _logarithmic(0)),
-    "nu": _logarithmic(2),
-    "rho": Coordinate(lambda xp, r: xp.arctanh(r), lambda xp, x: xp.tanh(x), lambda r: 1 - r * r),
-}
-
-
-def coordinate_of(name: str) -> Coordinate:
-    return COORDINATES.get(kind_of(name), LINEAR)
 
 
 class Plan(NamedTuple):
@@ -72,6 +44,11 @@ class Plan(NamedTuple):
     optional: tuple[str, ...] = ()  # of the free; they stay at zero unless the data call for them
 
     @property
+    def searched(self) -> dict[str, Parameter]:
+        """The declaration of each coordinate."""
+        return {name: self.model.declared[name] for name in self.free}
+
+    @property
     def fewest_points(self) -> int:
         """For a fit that leaves the optional parameters at zero."""
         needed = len(self.free) - len(self.optional) + self.fit_mean
@@ -85,7 +62,7 @@ class Plan(NamedTuple):
     @property
     def bytes_per_point(self) -> int:
         """A kernel's working memory. A search in frequency adds a periodogram and a large grid."""
-        return 1024 if "frequency" in self.free else 128
+        return 1024 if self.frequency_levels else 128
 
 
 class Constraints(NamedTuple):
@@ -107,18 +84,12 @@ class Scales(NamedTuple):
     noise: Array  # a typical error's variance, and never next to nothing
 
 
-def origin_and_unit(name: str, centre: Any, spread: Any) -> tuple[Any, Any]:
-    """A parameter is its origin plus its unit times its standardised value."""
-    kind, band = kind_of(name), band_of(name)
-    return centre[band] if kind == "mean" else 0.0, spread[band] if kind in IN_VALUE_UNITS else 1.0
-
-
 def standardise(rows: Rows, model: type[Model]) -> tuple[Rows, Scales]:
     def moments(member: Array) -> Array:
         count = member.sum(0)
         average = jnp.where(member, rows.value, 0).sum(0) / count
         spread = jnp.sqrt((jnp.where(member, rows.value - average, 0) ** 2).sum(0) / count)
-        return jnp.stack([average * ("mean" in model.parameter_names()), spread])
+        return jnp.stack([average * ("mean" in model.declared), spread])
 
     def per_row(scale: Array) -> Array:
         return jnp.where(rows.second, scale[1], scale[0]) if apart else scale[0]
@@ -143,8 +114,10 @@ class Space(NamedTuple):
     constraints: Constraints
 
     @property
-    def max_frequency(self) -> Array:
-        return self.constraints.max_frequency
+    def facts(self) -> Facts:
+        """Of the standardised curves."""
+        scales = self.scales
+        return Facts(0.0, 1.0, scales.shortest_gap, scales.span, self.constraints.max_frequency)
 
     def limits(self, name: str) -> tuple[Any, ...]:
         """In days, cycles per day or standard deviations of the values."""
@@ -152,21 +125,7 @@ class Space(NamedTuple):
             return self.held()[name], self.held()[name]
         if name in self.constraints.limits:
             return tuple(self.standardised(name, end) for end in self.constraints.limits[name])
-        return {
-            "tau": (self.scales.shortest_gap / 30, 1000 * self.scales.span),
-            "sigma": (1e-4, 1e3),
-            "jitter": (0.0, 10.0),
-            "frequency": (-self.max_frequency if self.is_signed else 0.0, self.max_frequency),
-            "mu": (1e-8, 1e15),
-            "mean": (-30.0, 30.0),
-            "nu": (2.1, 200.0),
-            "rho": (-0.9999, 0.9999),
-        }[kind_of(name)]
-
-    @property
-    def is_signed(self) -> bool:
-        """Whether the data can tell a frequency from its negative."""
-        return self.plan.model.n_bands > 1
+        return evaluated(self.plan.model.declared[name].bounds, self.facts)
 
     def box(self) -> Box:
         limits = {name: self.limits(name) for name in self.plan.free}
@@ -175,26 +134,26 @@ class Space(NamedTuple):
 
     def _unit(self, x: Array) -> Array:
         values = self.decode(x)
-        units = {
-            name: values[name] + 0.05
-            if kind_of(name) == "jitter" and not self.plan.optional
-            else jnp.ones_like(x[0])
-            for name in self.plan.free
-        }
-        if "frequency" in units:
-            units["frequency"] = self.peak_width(values["tau"])
-        return jnp.stack(list(units.values()))
 
-    def peak_width(self, tau: Array) -> Array:
-        """The distance in frequency over which the likelihood changes."""
-        return jnp.minimum((1 / tau + 2 / self.scales.span) / (2 * np.pi), self.max_frequency / 3)
+        def unit(name: str, own: Parameter) -> Any:
+            if own.width:
+                return own.width(self.facts, values) / own.coordinate.slope(values[name])
+            if own.role == "jitter" and not self.plan.optional:
+                return values[name] + 0.05
+            if not own.role and own.coordinate is LINEAR:
+                low, high = evaluated(own.bounds, self.facts)
+                return (high - low) / LINEAR_UNITS
+            return 1.0
+
+        return jnp.stack([unit(*pair) * jnp.ones_like(x[0]) for pair in self.plan.searched.items()])
 
     def coordinate(self, name: str) -> Coordinate:
-        is_optional = name in self.plan.optional
-        return _white_variance(self.scales.noise) if is_optional else coordinate_of(name)
+        if name in self.plan.optional:
+            return _white_variance(self.scales.noise)
+        return self.plan.model.declared[name].coordinate
 
     def as_reported(self, x: Array) -> tuple[Array, Array]:
-        """`x` in the coordinates of `coordinate_of`, and how fast those change with it."""
+        """`x` in the declared coordinates, and how fast those change with it."""
         slopes = jnp.ones_like(x)
         for name in self.plan.optional:
             index, own = self.plan.free.index(name), self.coordinate(name)
@@ -218,6 +177,9 @@ class Space(NamedTuple):
         held = {k: self.standardised(k, v) for k, v in self.constraints.fixed.items()}
         return held | ({"mean": jnp.zeros(())} if self.plan.fit_mean else {})
 
+    def origin_and_unit(self, name: str) -> tuple[Any, Any]:
+        return self.plan.model.declared[name].origin_and_unit(*self.scales[:2])
+
     def standardised(self, name: str, value: Array) -> Array:
-        origin, unit = origin_and_unit(name, self.scales.centre, self.scales.spread)
+        origin, unit = self.origin_and_unit(name)
         return (value - origin) / unit

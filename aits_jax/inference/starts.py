@@ -11,20 +11,16 @@ from jax import Array, lax
 from aits_jax.compute.peaks import top_peaks
 from aits_jax.compute.trig_sums import Tile, trig_sums
 from aits_jax.inference.space import Space
-from aits_jax.models.parameters import kind_of
+from aits_jax.models.parameters import WHITE_TAUS, evaluated, geometric
 from aits_jax.models.series import Rows, Series
 
-N_TAUS = 20
-WHITE_TAUS = (20, 9, 4)  # times shorter than the shortest gap
 JITTER_SHARES = (0.001, 0.02, 0.2, 0.75)  # of the variance that errors do not explain
 OSCILLATING_SHARE = 0.3  # the only one that a default fit tries at each frequency
-# With heavy tails a long tau can excuse noisy close pairs, which makes a separate peak.
-NUS = (2.15, 6.0)
 N_PEAKS = 32
 PEAK_TAUS = 5
 PEAK_OVERSAMPLING = 4
-STARTS = {"frequency": 14, "jitter": 8, "nu": 4}  # the most, if that parameter is free
 FEWEST_STARTS = 2
+UNDECLARED_TRIALS = np.array([[0.25], [0.5], [0.75]])  # of the way from bound to bound
 # How far below the best start, in log-likelihood, another is still followed. The margin is wide
 # where the grid has only a guess at sigma, and narrow for a point on a slope of the grid.
 MARGIN = 10.0
@@ -49,7 +45,7 @@ def choose_starts(
     lower = jnp.concatenate([paired & rising, edge]) | jnp.concatenate([edge, paired & ~rising])
     queue = scores - lower * (margin - SLOPE_MARGIN)
 
-    if "frequency" in plan.free:
+    if plan.frequency_levels:
         # The best point of zero frequency always gets a search, so CIAR never ends below IAR.
         still = jnp.where(grid[plan.free.index("frequency")] == 0, scores, -jnp.inf)
         queue = jnp.where(still == still.max(0), jnp.maximum(scores, scores.max(0) - 1), queue)
@@ -64,7 +60,7 @@ def choose_starts(
         covered = _near(space, grid, taken) & (has_jitter | ~box.uses_optional(taken))
         return jnp.where(covered, -jnp.inf, queue), (best, height)
 
-    wanted = [STARTS.get(kind_of(k), 0) for k in plan.free if k not in plan.optional]
+    wanted = [own.starts for name, own in plan.searched.items() if name not in plan.optional]
     most = max([FEWEST_STARTS, *wanted])
     best, heights = lax.scan(pick, queue, length=most)[1]
     starts = _between_neighbours(grid, scores, paired, best)
@@ -87,64 +83,73 @@ def _between_neighbours(grid: Array, scores: Array, paired: Array, best: Array) 
 
 def _near(space: Space, left: Array, right: Array) -> Array:
     """Whether two points are likely to lie on the slopes of one peak."""
-    a, b = (dict(zip(space.plan.free, x, strict=True)) for x in (left, right))
-    near = jnp.abs(a["tau"] - b["tau"]) < 3 if "tau" in a else jnp.ones(left.shape[1:], bool)
-    if "frequency" in a:
-        width = jnp.minimum(*(space.peak_width(space.decode(x)["tau"]) for x in (left, right)))
-        near &= jnp.abs(a["frequency"] - b["frequency"]) < 1.5 * width
-    if "jitter" in a and not space.plan.optional:
-        near &= jnp.abs(a["jitter"] - b["jitter"]) < 0.2 * (a["jitter"] + b["jitter"])
+    near, searched = jnp.ones(left.shape[1:], bool), space.plan.searched
+    for (name, own), a, b in zip(searched.items(), left, right, strict=True):
+        if own.width:
+            ends = space.decode(left), space.decode(right)
+            width = jnp.minimum(*(own.width(space.facts, end) for end in ends))
+            near &= jnp.abs(ends[0][name] - ends[1][name]) < 1.5 * width
+        elif own.role == "tau":
+            near &= jnp.abs(a - b) < 3
+        elif name == "jitter" and not space.plan.optional:
+            near &= jnp.abs(a - b) < 0.2 * (a + b)
     return near
 
 
 def _grid(space: Space, series: Series) -> dict[str, Array]:
-    """Trial values of each free parameter, [candidate, lane]."""
-    free, scales = space.plan.free, space.scales
-    excess = _excess_variance(series.rows)
-    white = scales.shortest_gap / np.array(WHITE_TAUS)[:, None]
-    taus = _between(scales.shortest_gap / 1.5, 3 * scales.span, N_TAUS - len(white) - 1)
-    grid = {"tau": jnp.concatenate([white, taus, 40 * scales.span[None]])}
-    if "frequency" in free:
-        grid = _frequency_grid(space, series.rows, grid["tau"], excess)
-    zero = jnp.zeros_like(grid["tau"])
-    grid |= {"sigma": jnp.sqrt(excess) + zero, "mu": 1 + zero, "mean": zero}
-    if "rho" in free:
-        grid["rho"] = _band_correlation(series.rows) + zero
-    if "nu" in free:
-        grid, nus = _crossed(grid, NUS)
-        grid["nu"] = nus
-    if any(kind_of(name) == "jitter" for name in free):
+    """Trial values of each free parameter, [candidate, lane]. Neighbours differ in tau.
+
+    Sigma and jitter share the variance that errors leave. Other trials come in all combinations.
+    """
+    plan, rows = space.plan, series.rows
+    excess = _excess_variance(rows)
+    taus = _trials(space, "tau", rows) if "tau" in plan.model.declared else space.scales.span[None]
+    grid = _frequency_grid(space, rows, taus, excess) if plan.frequency_levels else {"tau": taus}
+    shares: Any = jnp.zeros_like(grid["tau"])
+    if any(own.role == "jitter" for own in plan.searched.values()):
         grid, shares = (
-            _with_and_without(grid) if space.plan.optional else _crossed(grid, JITTER_SHARES)
+            _with_and_without(grid, len(taus)) if plan.optional else _crossed(grid, JITTER_SHARES)
         )
-        grid |= {
-            "jitter": grid["sigma"] * shares**0.5,
-            "sigma": grid["sigma"] * (1 - shares) ** 0.5,
-        }
-    grid = {name: grid[kind_of(name)] for name in free}
-    model = space.plan.model.unchecked(**space.held() | grid)
-    return grid | model.moment_estimates(series)
+    for name, own in plan.searched.items():
+        if own.role in ("sigma", "jitter") and own.trials is None:
+            grid[name] = jnp.sqrt(excess) * (shares if own.role == "jitter" else 1 - shares) ** 0.5
+    for name in plan.free:
+        if name not in grid:
+            grid, trials = _crossed(grid, _trials(space, name, rows))
+            grid[name] = trials
+    grid = {name: grid[name] for name in plan.free}
+    return grid | plan.model.unchecked(**space.held() | grid).moment_estimates(series)
 
 
-def _crossed(grid: dict[str, Array], values: tuple[float, ...]) -> tuple[dict[str, Array], Array]:
+def _trials(space: Space, name: str, rows: Rows) -> Array:
+    """[trial, lane]."""
+    own = space.plan.model.declared[name]
+    if own.trials is None:
+        low, high = (own.coordinate.encode(jnp, end) for end in space.limits(name))
+        trials = own.coordinate.decode(jnp, low + (high - low) * UNDECLARED_TRIALS)
+    else:
+        trials = jnp.asarray(evaluated(own.trials, space.facts, rows), float)
+    return trials.reshape(len(trials), -1) + jnp.zeros_like(space.scales.span)
+
+
+def _crossed(grid: dict[str, Array], values: Any) -> tuple[dict[str, Array], Array]:
     """A copy of the grid for each of `values`, and the value that goes with each candidate."""
-    column = np.repeat(values, len(grid["tau"]))[:, None]
+    column = jnp.repeat(jnp.asarray(values).reshape(len(values), -1), len(grid["tau"]), axis=0)
     grid = {name: jnp.tile(value, (len(values), 1)) for name, value in grid.items()}
     return grid, column + jnp.zeros_like(grid["tau"])
 
 
-def _with_and_without(grid: dict[str, Array]) -> tuple[dict[str, Array], Any]:
+def _with_and_without(grid: dict[str, Array], n_taus: int) -> tuple[dict[str, Array], Any]:
     """The grid with no jitter, then parts of it with some, and each candidate's share of jitter."""
     every = np.arange(len(grid["tau"]))
     # Shares take turns at the time scales, less the shortest, which are white noise already.
-    parts = [every[len(WHITE_TAUS) + k % 2 : N_TAUS - 1 : 2] for k in range(len(JITTER_SHARES))]
-    parts = [every, *parts, every[N_TAUS:]]
+    parts = [
+        every[len(WHITE_TAUS) + k % 2 : n_taus - 1 : 2] if n_taus > 8 else every[:n_taus]
+        for k in range(len(JITTER_SHARES))
+    ]
+    parts = [every, *parts, every[n_taus:]]
     shares = np.repeat([0, *JITTER_SHARES, OSCILLATING_SHARE], [len(part) for part in parts])
     return {name: value[np.concatenate(parts)] for name, value in grid.items()}, shares[:, None]
-
-
-def _between(low: Array, high: Array, count: int) -> Array:
-    return low * (high / low) ** np.linspace(0, 1, count)[:, None]
 
 
 def _excess_variance(rows: Rows) -> Array:
@@ -158,27 +163,21 @@ def _excess_variance(rows: Rows) -> Array:
     return excess
 
 
-def _band_correlation(rows: Rows) -> Array:
-    """A cautious guess, from neighbours in different bands."""
-    later, earlier = (jnp.where(rows.switched[1:], x, 0) for x in (rows.value[1:], rows.value[:-1]))
-    return 0.8 * (later * earlier).sum(0) / ((later**2 + earlier**2).sum(0) / 2 + 1)
-
-
 def _frequency_grid(space: Space, rows: Rows, taus: Array, excess: Array) -> dict[str, Array]:
     """Peaks in frequency are about 1 / (2 pi tau) wide, so each doubling of tau doubles the grid.
 
     Past the last level that is too dear, but there the peaks are the periodogram's.
     """
-    top, levels = space.max_frequency, space.plan.frequency_levels
+    top, levels = space.facts.max_frequency, space.plan.frequency_levels
     blocks: list[tuple[Any, Any]] = [(taus, 0.0), (taus, top), (taus, top / 2)]
     for level in range(2, levels + 1):
         count = 2**level
         blocks.append((count / (2 * np.pi * top), top * (np.arange(count)[:, None] + 0.5) / count))
     finest = 2**levels / (2 * np.pi * top)
     peaks = _periodogram_peaks(space, rows, excess)
-    for tau in _between(2.5 * finest, 5 * jnp.maximum(space.scales.span, 2 * finest), PEAK_TAUS):
+    for tau in geometric(2.5 * finest, 5 * jnp.maximum(space.scales.span, 2 * finest), PEAK_TAUS):
         blocks.append((tau, peaks))
-    if space.is_signed:
+    if space.plan.searched["frequency"].sign_matters:
         blocks += [(tau, -frequency) for tau, frequency in blocks[1:]]
     columns = [jnp.broadcast_arrays(*block, excess)[:2] for block in blocks]
     tau, frequency = (jnp.concatenate(column) for column in zip(*columns, strict=True))
@@ -191,7 +190,7 @@ def _periodogram_peaks(space: Space, rows: Rows, excess: Array) -> Array:
     strength = weight * (rows.value - (weight * rows.value).sum(0) / weight.sum(0))
     time = jnp.cumsum(rows.gap, axis=0)
     step = 1 / (PEAK_OVERSAMPLING * space.scales.span)
-    last = space.max_frequency / step
+    last = space.facts.max_frequency / step
     width = min(len(time) * 25 // 4, 25 * 2**16)
 
     def tile_peaks(index: Array, time: Array, strength: Array, step: Array, last: Array) -> Any:

@@ -17,24 +17,14 @@ from aits_jax.data.pairs import (
 )
 from aits_jax.data.points import Points, flag
 from aits_jax.data.survey import Survey, as_survey
-from aits_jax.errors import InputError, choose
+from aits_jax.errors import InputError
 from aits_jax.inference.planning import held_parameters, make_plan
 from aits_jax.inference.space import Constraints, Plan
 from aits_jax.inference.starts import PEAK_OVERSAMPLING
 from aits_jax.models.base import Model
-from aits_jax.models.bivariate import BIAR
-from aits_jax.models.gamma import IARGamma
-from aits_jax.models.gaussian import CIAR, IAR
-from aits_jax.models.student import IART
+from aits_jax.models.registry import model_class
 from aits_jax.spectra.grid import MOST_FREQUENCIES
 
-MODELS: dict[str, type[Model]] = {
-    "iar": IAR,
-    "ciar": CIAR,
-    "gamma": IARGamma,
-    "t": IART,
-    "biar": BIAR,
-}
 Data = LightCurve | Survey | BandPair | tuple[LightCurve, LightCurve]
 
 
@@ -75,24 +65,26 @@ def make_task(
     tolerance: Any,
     device: DeviceLike,
 ) -> Task:
-    kind = model if isinstance(model, type) else choose("model", model, MODELS)
+    kind = model_class(model)
     one, survey = _curves_for(kind, data, band, tolerance)
     machine = find_machine(device)
     top = as_positive("max_frequency", max_frequency, "1/d")
-    by_default = jitter is None
-    jitter = "jitter" in kind.parameter_names() if by_default else jitter
+    by_default, jitters = jitter is None, kind.parameter_names("jitter")
+    jitter = bool(jitters) if by_default else jitter
     jitter = (bool(jitter) or None) if isinstance(jitter, bool | np.bool_) else jitter
     units = [curve.unit for curve in one] if isinstance(one, BandPair) else [survey.unit]
     held = held_parameters(kind, fixed, jitter, units)
     plan = make_plan(kind, held, top, machine.is_cpu, jitter_is_optional=by_default)
-    unasked = {k for k in held if "jitter" in k and jitter is None and fixed.get(k) is None}
+    unasked = {name for name in jitters if jitter is None and fixed.get(name) is None}
+    if redshift is not None and "tau" not in kind.declared:
+        raise InputError(f"redshift gives the rest-frame tau, and {kind.name} has no tau")
     stretch = None if redshift is None else _time_dilation(redshift, len(survey))
 
     points = kind.usable(survey.points)
     status = points.screen(plan.fewest_points)
     if kind.n_bands > 1:
         flag(status, ~overlap_in_time(points), "bands do not overlap in time: is one JD, one MJD?")
-    if "frequency" in plan.free:
+    if plan.frequency_levels:
         too_wide = PEAK_OVERSAMPLING * top * points.spans > MOST_FREQUENCIES
         flag(status, too_wide, "span too long for max_frequency: are the times in days?")
     if isinstance(one, LightCurve) and points is not survey.points:

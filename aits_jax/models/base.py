@@ -2,9 +2,9 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import MISSING, dataclass, field, replace
 from statistics import NormalDist
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 import jax
 import jax.numpy as jnp
@@ -18,10 +18,10 @@ from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.points import OK, Points
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
-from aits_jax.models.parameters import checked_parameter
+from aits_jax.models.parameters import JITTER, ROLES, SIGMA, TAU, Parameter
 from aits_jax.models.prediction import Prediction
 from aits_jax.models.series import Rows, Series, rows_of
-from aits_jax.models.tracing import in_float64, is_traced, refuse_rounded
+from aits_jax.models.tracing import in_float64, is_traced, namespace, refuse_rounded
 
 
 class Score(NamedTuple):
@@ -32,18 +32,18 @@ class Score(NamedTuple):
     shift_variance: Array
 
 
-def namespace(*values: Any) -> Any:
-    """NumPy for plain numbers, which keeps them in float64 outside the float64 context."""
-    return jnp if is_traced(values) else np
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass_transform(eq_default=False)
 class Model(ABC):
-    """A pytree of parameters. `tau` is the decay time in days, `sigma` a standard deviation."""
+    """An immutable pytree of parameters, each declared as a class attribute that is a `Parameter`.
 
-    tau: Any
-    sigma: Any = 1.0
+    `tau` is the decay time in days, `sigma` a standard deviation. A subclass that has no use for an
+    inherited parameter sets it to None.
+    """
 
+    tau: Any = TAU
+    sigma: Any = SIGMA
+
+    declared: ClassVar[dict[str, Parameter]]  # in the order of the constructor's arguments
     name: ClassVar[str]
     uses_errors: ClassVar[bool] = True
     n_bands: ClassVar[int] = 1
@@ -53,20 +53,24 @@ class Model(ABC):
     ranks_in_float32: ClassVar[bool] = True  # whether float32 can compare trial parameters
 
     def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
+        _declare(cls)
+
         def flatten(model: Model) -> tuple[list[tuple[Any, Any]], None]:
             return [(jax.tree_util.GetAttrKey(k), v) for k, v in model.parameters.items()], None
 
         def unflatten(_: None, values: Any) -> Model:
-            return cls.unchecked(**dict(zip(cls.parameter_names(), values, strict=True)))
+            return cls.unchecked(**dict(zip(cls.declared, values, strict=True)))
 
         jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
 
     def __post_init__(self) -> None:
-        vars(self).update({k: checked_parameter(k, v) for k, v in self.parameters.items()})
+        vars(self).update({k: self.declared[k].checked(k, v) for k, v in self.parameters.items()})
 
     @classmethod
-    def parameter_names(cls) -> list[str]:
-        return [field.name for field in fields(cls)]
+    def parameter_names(cls, role: str | None = None) -> list[str]:
+        """All of them, or those with this role."""
+        return [name for name, own in cls.declared.items() if role in (None, own.role)]
 
     @classmethod
     def unchecked(cls, **parameters: Any) -> Self:
@@ -84,11 +88,11 @@ class Model(ABC):
                 "phi_r + i phi_i, and a negative phi_r is a frequency of 0.5"
             )
         xp = namespace(phi)
-        return cls(tau=-1 / xp.log(xp.asarray(phi, dtype=float)), **others)
+        return cls(**{"tau": -1 / xp.log(xp.asarray(phi, dtype=float))}, **others)
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.parameter_names()}
+        return {name: getattr(self, name) for name in self.declared}
 
     @property
     def phi(self) -> Any:
@@ -102,6 +106,8 @@ class Model(ABC):
 
     def derived(self) -> dict[str, tuple[Any, dict[str, Any]]]:
         """Quantities reported beside the parameters, each with its partial derivatives."""
+        if "tau" not in self.declared:
+            return {}
         return {"phi": (self.phi, {"tau": self.phi / self.tau**2})}
 
     # The mathematics, on JAX arrays.
@@ -156,7 +162,7 @@ class Model(ABC):
         curve = self.prepared(curve)
         points = curve.points
         if trend is not None:
-            trend = checked_parameter("trend", trend)
+            trend = Parameter("Any finite values").checked("trend", trend)
             refuse_rounded(trend)
             if np.shape(trend) != (len(curve),):
                 raise InputError(f"trend has shape {np.shape(trend)}; expected {(len(curve),)}")
@@ -204,7 +210,7 @@ class Model(ABC):
             raise InputError(f"{self.name} has no measurement errors; leave magerr out")
         if np.ndim(time) == 0:
             raise InputError("simulate takes an array of times; aits.mixture_times(n) makes one")
-        checked_parameter("magerr", 0 if magerr is None else magerr)
+        JITTER.checked("magerr", 0 if magerr is None else magerr)
         zeros, unit = np.zeros(len(as_days("time", time))), unit_of(magerr)
         return LightCurve(time, zeros if unit is None else zeros * unit, magerr)
 
@@ -262,6 +268,28 @@ class Model(ABC):
         level, std = as_probability("level", level), np.sqrt(np.maximum(variance, 0))
         lower, upper = (self.quantile(p, mean, std) for p in ((1 - level) / 2, (1 + level) / 2))
         return Prediction(time, mean, std, lower, upper, level)
+
+
+def _declare(model: Any) -> None:
+    """Make a class a frozen dataclass, with a field for each `Parameter` that it has."""
+    declared, annotations = dict(getattr(model, "declared", {})), dict[str, Any]()
+    for name, own in list(vars(model).items()):
+        if isinstance(own, Parameter):
+            if own.fitted and own.bounds is None:
+                raise InputError(f"{model.__name__}'s {name} needs bounds, or fitted=False")
+            declared[name] = replace(own, role=name) if name in ROLES else own
+            annotations[name] = Any
+            # An argument with no default cannot follow those with one, unless it is a keyword.
+            by_keyword = own.role == "jitter" or (own.default is None and name != "tau")
+            default: Any = MISSING if own.default is None else own.default
+            setattr(model, name, field(default=default, kw_only=by_keyword))
+        elif declared.pop(name, None):
+            annotations[name] = ClassVar
+    model.declared, model.__annotations__ = declared, annotations
+    dataclass(frozen=True, eq=False)(model)
+
+
+_declare(Model)
 
 
 def to_bucket(values: Any) -> Any:

@@ -1,6 +1,6 @@
 """BIAR: two bands as the two parts of one rotating state."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from math import pi
 from typing import Any
 
@@ -13,13 +13,19 @@ from aits_jax.data.pairs import BandPair, as_pair, pair_survey
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
 from aits_jax.models import kalman
-from aits_jax.models.base import namespace
 from aits_jax.models.gaussian import RotatingModel
 from aits_jax.models.kalman import Transition, Vector
+from aits_jax.models.parameters import FREQUENCY, JITTER, MEAN, SIGMA, Facts, Parameter
 from aits_jax.models.series import Rows
+from aits_jax.models.tracing import namespace
 
 
-@dataclass(frozen=True, eq=False)
+def _trial_correlation(curve: Facts, rows: Rows) -> Array:
+    """A cautious guess, from neighbours in different bands."""
+    later, earlier = (jnp.where(rows.switched[1:], x, 0) for x in (rows.value[1:], rows.value[:-1]))
+    return 0.8 * (later * earlier).sum(0)[None] / ((later**2 + earlier**2).sum(0) / 2 + 1)
+
+
 class BIAR(RotatingModel):
     """The bivariate IAR. `rho` is the correlation of the shocks that drive the two bands.
 
@@ -27,18 +33,27 @@ class BIAR(RotatingModel):
     second band's. Each verb takes a `BandPair` or two curves, and answers for each band.
     """
 
-    rho: Any = 0.0
-    sigma_2: Any = 1.0
-    mean_2: Any = 0.0
-    jitter_2: Any = field(default=0.0, kw_only=True)
+    frequency: Any = replace(
+        FREQUENCY,
+        bounds=lambda curve: (-curve.max_frequency, curve.max_frequency),
+        sign_matters=True,
+    )
+    rho: Any = Parameter(
+        "The correlation of the two bands' shocks",
+        0.0,
+        valid=(-1, 1),
+        bounds=(-0.9999, 0.9999),
+        trials=_trial_correlation,
+        prior=("Uniform", -1.0, 1.0),
+    )
+    sigma_2: Any = replace(SIGMA, help="The second band's sigma", band=1)
+    mean_2: Any = replace(MEAN, help="The second band's mean", band=1)
+    jitter_2: Any = replace(JITTER, help="The second band's jitter", band=1)
 
     name = "BIAR"
     n_bands = 2
     solves_mean = False
     scales_bands_apart = True
-
-    def derived(self) -> dict[str, tuple[Any, dict[str, Any]]]:
-        return super().derived() | {"sf_inf_2": (2**0.5 * self.sigma_2, {"sigma_2": 2**0.5})}
 
     def _stationary(self) -> tuple[Any, Any, Any, Any]:
         """The Lyapunov equation's solution for unit shocks, and each band's scale of its part.

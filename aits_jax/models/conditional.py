@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
@@ -33,7 +33,6 @@ def _nodes_about_two_peaks(centre: Array, width: Array) -> tuple[Array, Array]:
     return x, NODE_STEP / (first + second)
 
 
-@dataclass(frozen=True, eq=False)
 class ConditionalModel(Model):
     """A subclass supplies `expected` and `log_density`. Both also work on NumPy arrays."""
 

@@ -1,7 +1,6 @@
 """IAR-Gamma: positive values whose law, given the previous value, is a gamma distribution."""
 
-from dataclasses import dataclass
-from math import log, pi
+from math import inf, log, pi
 from typing import Any
 
 import jax.numpy as jnp
@@ -13,7 +12,9 @@ from aits_jax.compute.variates import gamma_randomness, gamma_variate
 from aits_jax.data.points import Points, flag
 from aits_jax.models.base import Score
 from aits_jax.models.conditional import ConditionalModel
+from aits_jax.models.parameters import VALUES, Parameter
 from aits_jax.models.series import Rows, Series
+from aits_jax.models.tracing import namespace
 
 NOT_POSITIVE = "IAR-Gamma needs values above zero; use IAR for data that can be zero or negative"
 
@@ -23,7 +24,6 @@ SHIFT = 8
 LARGEST_PLAIN_SHAPE = 1e6  # the textbook density then loses at most 1e-9 to cancellation
 
 
-@dataclass(frozen=True, eq=False)
 class IARGamma(ConditionalModel):
     """Each value has mean mu + phi^gap * previous, and variance sigma^2 (1 - phi^(2 gap)).
 
@@ -31,7 +31,15 @@ class IARGamma(ConditionalModel):
     conditional on the first point, and measurement errors are not used.
     """
 
-    mu: Any = 1.0
+    mu: Any = Parameter(
+        "What is added at each step",
+        1.0,
+        unit=VALUES,
+        valid=(0, inf),
+        bounds=(1e-8, 1e15),
+        trials=(1.0,),
+        prior=lambda curve: ("LogNormal", namespace(curve).log(curve.average), 2.0),
+    )
 
     name = "IAR-Gamma"
     ranks_in_float32 = False

@@ -1,8 +1,8 @@
 """IAR and CIAR: Gaussian state-space models, with measurement errors as observation noise."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field, replace
-from math import log, pi
+from dataclasses import replace
+from math import inf, log, pi
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -16,11 +16,12 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import Points
 from aits_jax.errors import InputError
 from aits_jax.models import kalman
-from aits_jax.models.base import Model, Score, bucketed, namespace, to_bucket
+from aits_jax.models.base import Model, Score, bucketed, to_bucket
 from aits_jax.models.kalman import Belief, Innovation, Transition, Vector
+from aits_jax.models.parameters import FREQUENCY, JITTER, MEAN, Parameter
 from aits_jax.models.prediction import Prediction
 from aits_jax.models.series import Rows, Series, rows_of
-from aits_jax.models.tracing import in_float64
+from aits_jax.models.tracing import in_float64, namespace
 
 
 class Whitened(NamedTuple):
@@ -31,12 +32,11 @@ class Whitened(NamedTuple):
     belief: Belief
 
 
-@dataclass(frozen=True, eq=False)
 class GaussianModel(Model):
     """`jitter` is extra white noise. A subclass supplies `variances` and `transition`."""
 
-    mean: Any = 0.0
-    jitter: Any = field(default=0.0, kw_only=True)
+    mean: Any = MEAN
+    jitter: Any = JITTER
 
     solves_mean = True
 
@@ -72,7 +72,10 @@ class GaussianModel(Model):
         return 2**0.5 * self.sigma
 
     def derived(self) -> dict[str, tuple[Any, dict[str, Any]]]:
-        return super().derived() | {"sf_inf": (self.sf_inf, {"sigma": 2**0.5})}
+        return super().derived() | {
+            name.replace("sigma", "sf_inf"): (2**0.5 * getattr(self, name), {name: 2**0.5})
+            for name in self.parameter_names("sigma")
+        }
 
     def _observe(self, belief: Belief, row: Rows) -> tuple[Belief, Innovation]:
         # A second column of ones gives the mean in closed form, by generalised least squares.
@@ -205,7 +208,6 @@ def _smoothed(model: GaussianModel, batch: Batch, observed: Array) -> tuple[Arra
     return model.smoothed(rows_of(batch)._replace(observed=observed))
 
 
-@dataclass(frozen=True, eq=False)
 class IAR(GaussianModel):
     """The irregular autoregressive model: covariance sigma^2 exp(-lag / tau).
 
@@ -222,11 +224,10 @@ class IAR(GaussianModel):
         return Transition(((kept,),), (self.sigma**2 * lost * (2 - lost),))
 
 
-@dataclass(frozen=True, eq=False)
 class RotatingModel(GaussianModel):
     """A two-part state that turns by `frequency` cycles a day as it decays."""
 
-    frequency: Any = 0.0
+    frequency: Any = FREQUENCY
 
     @classmethod
     def from_phi(cls, phi: Any, phi_i: Any = 0.0, **others: Any) -> Self:
@@ -235,8 +236,7 @@ class RotatingModel(GaussianModel):
             raise InputError("phi sets both tau and frequency; give phi or those two, not both")
         xp = namespace(phi, phi_i)
         phi = xp.asarray(phi) + 1j * xp.asarray(phi_i)
-        # One band cannot show which way the state turns.
-        angle = xp.angle(phi) if cls.n_bands > 1 else abs(xp.angle(phi))
+        angle = xp.angle(phi) if cls.declared["frequency"].sign_matters else abs(xp.angle(phi))
         return super().from_phi(abs(phi), frequency=angle / (2 * pi), **others)
 
     def spiral(self, gap: Array) -> tuple[Array, Array, Array]:
@@ -261,14 +261,15 @@ class RotatingModel(GaussianModel):
         }
 
 
-@dataclass(frozen=True, eq=False)
 class CIAR(RotatingModel):
     """The complex IAR: with c = 1, covariance sigma^2 exp(-lag / tau) cos(2 pi frequency lag).
 
     `c` is the variance of the hidden part's noise relative to the observed part's.
     """
 
-    c: Any = 1.0
+    c: Any = Parameter(
+        "The hidden part's variance over the observed part's", 1.0, valid=(0, inf), fitted=False
+    )
 
     name = "CIAR"
 

@@ -1,7 +1,6 @@
 """IAR-t: the irregular autoregressive model with heavy-tailed steps."""
 
-from dataclasses import dataclass
-from math import lgamma, log, pi
+from math import inf, lgamma, log, pi
 from typing import Any
 
 import jax
@@ -13,18 +12,26 @@ from aits_jax.compute.elementary import decay, logarithm, special
 from aits_jax.compute.variates import gamma_randomness, gamma_variate
 from aits_jax.models import kalman
 from aits_jax.models.conditional import ConditionalModel
+from aits_jax.models.parameters import MEAN, Parameter
 from aits_jax.models.series import Rows, Series
 
 
-@dataclass(frozen=True, eq=False)
 class IART(ConditionalModel):
     """Each value is Student t with `nu` degrees of freedom, and has IAR's mean and variance.
 
     The likelihood is conditional on the first point, and measurement errors are not used.
     """
 
-    mean: Any = 0.0
-    nu: Any = 3.0
+    mean: Any = MEAN
+    nu: Any = Parameter(
+        "The degrees of freedom",
+        3.0,
+        valid=(2, inf),  # for a finite variance
+        bounds=(2.1, 200.0),
+        # With heavy tails a long tau can excuse noisy close pairs, which makes a separate peak.
+        trials=(2.15, 6.0),
+        starts=4,
+    )
 
     name = "IAR-t"
 

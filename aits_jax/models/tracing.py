@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from aits_jax.compute.cache import call_kept
@@ -27,6 +28,11 @@ NEEDS_FLOAT64 = (
 
 def is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def namespace(*values: Any) -> Any:
+    """NumPy for plain numbers, which keeps them in float64 outside the float64 context."""
+    return jnp if is_traced(values) else np
 
 
 def refuse_rounded(tree: Any) -> None:

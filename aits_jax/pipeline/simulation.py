@@ -12,14 +12,14 @@ from aits_jax.data.paths import PathLike
 from aits_jax.data.results import units_with
 from aits_jax.data.survey import Survey
 from aits_jax.data.writing import check_destination, write_parts
-from aits_jax.errors import InputError, choose
+from aits_jax.errors import InputError
 from aits_jax.inference.planning import held_parameters
-from aits_jax.inference.task import MODELS
+from aits_jax.models.base import Model
+from aits_jax.models.registry import model_class, name_of
 from aits_jax.pipeline.progress import Meter
 
 POINTS_AT_ONCE = 2**19
 FIRST_DAY = 60_000.0  # MJD
-DEFAULTS = {"tau": 30.0, "sigma": 0.1, "mean": 16.0, "frequency": 0.05}
 MAGERR, AMPLITUDE = 0.02, 0.8
 RISE = 0.15  # of a cycle, as in an RRab
 
@@ -28,7 +28,7 @@ def simulate_survey(
     output: PathLike,
     curves: int = 100,
     points: int = 200,
-    model: str = "iar",
+    model: str | type[Model] = "iar",
     *,
     span: Any = 1000.0,
     magerr: float | None = None,
@@ -41,14 +41,19 @@ def simulate_survey(
 ) -> None:
     """Write a long table of `curves` curves, each at `points` random times within `span` days.
 
-    `parameters` are those of the `model`: "iar", "ciar", "gamma" or "t". A `period` adds a sawtooth
-    of this `amplitude` (0.8), at a random phase in each curve.
+    `parameters` are those of the `model`, which must have one band. A `period` adds a sawtooth of
+    this `amplitude` (0.8), at a random phase in each curve.
     """
     path = check_destination(output, overwrite)
     curves, points = as_count("curves", curves, 1), as_count("points", points, 2, MOST_POINTS)
-    kind = choose("model", model, {name: k for name, k in MODELS.items() if k.n_bands == 1})
+    kind = model_class(model)
+    if kind.n_bands > 1:
+        raise InputError(f"model must be one of a single band; {kind.name} has {kind.n_bands}")
     given = held_parameters(kind, parameters, parameters.pop("jitter", None), [None])
-    usual = {k: v for k, v in DEFAULTS.items() if k in kind.parameter_names()}
+    usual = {name: own.example for name, own in kind.declared.items() if own.example is not None}
+    for name, own in kind.declared.items():
+        if own.default is None and name not in usual | given:
+            raise InputError(f"{kind.name} needs a value for {name}")
     process = kind(**usual | given)
     if magerr and not kind.uses_errors:
         raise InputError(f"{kind.name} has no measurement errors; leave magerr out")
@@ -80,7 +85,8 @@ def simulate_survey(
                 yield pd.DataFrame({"id": ids, "time": time.ravel(), "mag": mag} | errors)
                 meter.update(first + count)
 
-    options = {"curves": curves, "points": points, "model": model, "span": span, "magerr": magerr}
-    options |= {"seed": seed} | ({"period": period, "amplitude": amplitude} if period else {})
+    options = {"curves": curves, "points": points, "model": name_of(kind), "span": span}
+    options |= {"magerr": magerr, "seed": seed}
+    options |= {"period": period, "amplitude": amplitude} if period else {}
     about = {"verb": "simulate", "options": options | process.parameters}
     write_parts(parts, path, about | {"units": units_with("mag")})

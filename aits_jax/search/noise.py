@@ -1,7 +1,6 @@
 """The red-noise null: an IAR process, or a smoother one, plus white noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,11 +15,11 @@ from aits_jax.data.points import Points
 from aits_jax.inference.fitting import fit_points
 from aits_jax.models.gaussian import IAR, GaussianModel
 from aits_jax.models.kalman import Transition, Vector
+from aits_jax.models.parameters import Parameter
 from aits_jax.models.series import rows_of
 from aits_jax.search.pooling import Pooled
 
 
-@dataclass(frozen=True, eq=False)
 class SmoothWalk(GaussianModel):
     """The Matern 3/2 process: covariance sigma^2 (1 + lag / tau) exp(-lag / tau).
 
@@ -43,11 +42,10 @@ class SmoothWalk(GaussianModel):
         return Transition(matrix, (scale * noise[0], scale * noise[1]), scale * both * x)
 
 
-@dataclass(frozen=True, eq=False)
 class EitherWalk(SmoothWalk):
     """A `SmoothWalk` where `smooth` is one, and else an IAR, so that one kernel serves both."""
 
-    smooth: Any = 0.0
+    smooth: Any = Parameter("One for a smooth walk", 0.0, fitted=False)
 
     def transition(self, gap: Any) -> Transition:
         rough = IAR.unchecked(tau=self.tau, sigma=self.sigma).transition(gap)
