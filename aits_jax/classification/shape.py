@@ -8,18 +8,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from aits_jax.compute.devices import Machine
+from aits_jax.compute.regression import harmonic_columns, products_of, regress
 from aits_jax.search.default import default_search
 from aits_jax.search.pooling import Pooled
 from aits_jax.search.ranker import Ranking
 from aits_jax.search.scope import Search
 from aits_jax.search.significance import log_fap
-from aits_jax.spectra.harmonics import design_matrix
+from aits_jax.spectra.fourier import series_design
 
 HARMONICS = 6
-RIDGE = 0.05  # times harmonic^2, in points; it bridges gaps in phase
+# Of the prior on the constant and each harmonic, in points. It bridges gaps in phase.
+PRECISION = 0.05 * np.arange(HARMONICS + 1).repeat(2)[1:] ** 2
 # A false-alarm probability falls with the number of points. Past this, it says only "periodic".
 LOWEST_LOG10_FAP = -6.0
-PHASES = design_matrix(np.arange(200) / 200, 1.0, HARMONICS)[:, 2:]
+CYCLE = harmonic_columns(np.arange(200) / 200, HARMONICS)
 PAIRS = ((2, 1), (3, 1), (4, 2))
 NAMES = (
     *("log_period", "log_fap", "explained", "log_amplitude"),
@@ -42,15 +44,14 @@ def shape_features(
 
 
 def fold_shape(curve: Pooled, frequency: float, log_chance: float) -> dict[str, float]:
-    value, design = curve.calmed.value, design_matrix(curve.time, frequency, HARMONICS)
-    design[:, 1] = 0
-    ridge = np.diag(np.r_[0, 1, RIDGE * np.arange(1, HARMONICS + 1).repeat(2) ** 2])
+    value, design = curve.winsorised.value, series_design(frequency * curve.time, HARMONICS)
     weight = plain = curve.relative_error**-2
     for _ in range(3):
-        fitted = np.linalg.solve((design.T * weight) @ design + ridge, (weight * value) @ design)
-        squares = plain * (value - design @ fitted) ** 2
+        products = products_of(np.vstack([design, value]) * np.sqrt(weight))
+        fitted = regress(products, PRECISION).coefficients()
+        squares = plain * (value - fitted @ design) ** 2
         weight = plain / (1 + squares / (10 * np.median(squares) + 1e-9))
-    series, model = fitted[2::2] - 1j * fitted[3::2], PHASES @ fitted[2:]
+    series, model = fitted[1::2] - 1j * fitted[2::2], fitted[1:] @ CYCLE
     shares, angle = abs(series) / np.linalg.norm(series), np.angle(series)
     turned = [shares[k - 1] * np.exp(1j * (angle[k - 1] - k // j * angle[j - 1])) for k, j in PAIRS]
     z, centred = (value - value.mean()) / value.std(), value - np.average(value, weights=weight)

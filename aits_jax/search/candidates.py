@@ -57,7 +57,9 @@ def _peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
 
     def gls(key: int) -> tuple[Spectrum, Grid]:
         curve, grid = searches[key].curve, searches[key].grid_with_harmonics()
-        return GLS(curve.time, (curve.value + curve.calmed.value) / 2, curve.relative_error), grid
+        return GLS(
+            curve.time, (curve.value + curve.winsorised.value) / 2, curve.relative_error
+        ), grid
 
     def ckp(key: int) -> tuple[Spectrum, Grid]:
         search, curve = searches[key], searches[key].curve
@@ -88,7 +90,7 @@ def _peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
 
 
 def _skew(curve: Pooled) -> float:
-    value = curve.calmed.value - curve.calmed.value.mean()
+    value = curve.winsorised.value - curve.winsorised.value.mean()
     return np.mean(value**3) / np.mean(value**2) ** 1.5
 
 

@@ -62,7 +62,7 @@ def default_search(
     reds = red_parts(residuals, [trials[key].noises[winners[key]] for key in again], machine)
     originals = [searches[key] for key in again]
     cleaned = [
-        search._replace(curve=search.curve.with_values(search.curve.value - red).levelled())
+        search._replace(curve=search.curve.with_values(search.curve.value - red).standardised())
         for search, red in zip(originals, reds, strict=True)
     ]
     rankings = _ranked(cleaned, machine)
@@ -99,7 +99,7 @@ def _winner(search: Search, trials: Trials) -> int:
 
 def _answer(search: Search, ranking: Ranking, trials: Trials, winner: int) -> Ranking:
     if winner:
-        share = 1 - trials.residuals[winner].value.var() / search.curve.calmed.value.var()
+        share = 1 - trials.residuals[winner].value.var() / search.curve.winsorised.value.var()
         front = trials.frequency[winner], trials.error[winner], max(share, 0), np.nan
         rows = np.column_stack([front, ranking])
         ranking = Ranking(*rows[:, apart(rows[0], 1 / search.curve.span, N_ANSWERS)])

@@ -9,8 +9,8 @@ from jax import Array
 
 from aits_jax.compute.batching import Batch, Layout, map_curves
 from aits_jax.compute.devices import Machine
-from aits_jax.compute.elementary import cos_sin
 from aits_jax.compute.kernels import Kernel
+from aits_jax.compute.regression import harmonic_columns
 from aits_jax.data.points import Points
 from aits_jax.search.pooling import Pooled
 
@@ -23,14 +23,14 @@ def design(block: Batch, half_span: Array, frequency: Array, offsets: int) -> Ar
     level = jnp.concatenate(
         [block.band == np.arange(offsets)[:, None], block.time[None] / half_span]
     )
-    turns = frequency[:, None, None] * ORDER[:, None] * block.time
-    waves = cos_sin(turns - np.tile([0, 0.25], HARMONICS)[:, None])[0]
+    waves = harmonic_columns(frequency[:, None] * block.time, HARMONICS)
     return jnp.concatenate([jnp.broadcast_to(level, (len(frequency), *level.shape)), waves], 1)
 
 
-def gram(columns: Array) -> Array:
-    """Products of every two columns, summed over points: [lane, column, column]."""
-    return jnp.einsum("lip,ljp->lij", columns, columns)
+def differentiated(coefficients: Any) -> Any:
+    """From a series' cos, sin, cos, sin... on the last axis, those of its slope per turn."""
+    index = np.arange(coefficients.shape[-1])
+    return coefficients[..., index ^ 1] * (2 * np.pi * (index // 2 + 1) * (-1) ** index)
 
 
 def map_pooled(kernel: Kernel, curves: Sequence[Pooled], machine: Machine, *per_curve: Any) -> Any:

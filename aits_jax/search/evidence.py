@@ -13,9 +13,10 @@ from jax import Array, lax
 
 from aits_jax.compute.batching import Batch, curve_kernel, over_blocks
 from aits_jax.compute.elementary import logarithm
-from aits_jax.compute.linear import back_substituted, diagonal, eliminated
+from aits_jax.compute.linear import diagonal
+from aits_jax.compute.regression import products_of, regress
 from aits_jax.models.series import Rows
-from aits_jax.search.design import ORDER, design, gram
+from aits_jax.search.design import ORDER, design
 from aits_jax.search.noise import Noise
 
 _EVEN = ORDER % 2 == 0
@@ -52,26 +53,23 @@ def weigh(curve: Batch, frequency: Array, noise: Noise, *, offsets: int) -> Evid
     size = level + len(ORDER)
     products, log_variance = _whitened_products(curve, frequency, noise, offsets)
     strength = diagonal(products)[:size]
-    ridge = jnp.concatenate(
+    precision = jnp.concatenate(
         [
             jnp.full((level, len(LOG_PRIOR), lanes), 1e-9),
             # The floor holds at exact aliases of a constant, where a column has no strength.
             jnp.maximum(strength[level:, None], 1e-3 * strength[0]) / VARIANCES[..., None],
         ]
     ).reshape(size, -1)
-    stacked = jnp.tile(products, len(LOG_PRIOR))
-    rows = eliminated(stacked[:size] + np.eye(size, size + 1)[..., None] * ridge[:, None])
-    explained, penalty = rows[:, size] ** 2, logarithm(diagonal(rows) ** 2 / ridge) / 2
+    fit = regress(jnp.tile(products, len(LOG_PRIOR)), precision)
     freedom = curve.counts - (strength[:level, 0] > 0).sum()
 
     def evidence(columns: int) -> tuple[Array, Array]:
-        total = stacked[size, size]
-        left = jnp.maximum(total - explained[:columns].sum(0), 1e-12 * total)
-        return -freedom / 2 * logarithm(left) - penalty[:columns].sum(0), left / freedom
+        left = jnp.maximum(fit.total - fit.explained[:columns].sum(0), 1e-12 * fit.total)
+        return -freedom / 2 * logarithm(left) - fit.occam[:columns].sum(0), left / freedom
 
     (alone, _), (both, variance) = evidence(level), evidence(size)
     # Times are spread over the span about as a uniform law is.
-    information = (2 * np.pi * half_span) ** 2 / 3 * (ORDER**2 @ explained[level:]) / variance
+    information = (2 * np.pi * half_span) ** 2 / 3 * (ORDER**2 @ fit.explained[level:]) / variance
     width = lax.rsqrt(information + 8 * np.pi * half_span**2).reshape(-1, lanes)
     terms = both.reshape(-1, lanes) + logarithm((2 * np.pi) ** 0.5 * width) + LOG_PRIOR[:, None]
     best = terms.argmax(0) * lanes + jnp.arange(lanes)
@@ -79,7 +77,7 @@ def weigh(curve: Batch, frequency: Array, noise: Noise, *, offsets: int) -> Evid
         noise=alone[:lanes] - log_variance / 2,
         signal=jax.nn.logsumexp(terms, 0) - log_variance / 2,
         width=width.ravel()[best],
-        coefficients=back_substituted(rows[..., best], rows[:, size, best])[level:].T,
+        coefficients=jax.tree.map(lambda x: x[..., best], fit).coefficients()[level:].T,
     )
 
 
@@ -97,9 +95,9 @@ def _whitened_products(
         gap = jnp.maximum(jnp.diff(block.time, prepend=latest), 0)
         rows = Rows(gap, None, block.error**2, block.mask)
         whitened, added, belief = model.whiten(values, rows, belief)
-        return belief, block.time[-1], products + gram(whitened), log_variance + added
+        return belief, block.time[-1], products + products_of(whitened), log_variance + added
 
     belief = model.first_belief((lanes, size))
-    start = belief, curve.time[0], jnp.zeros((lanes, size, size)), jnp.zeros(lanes)
+    start = belief, curve.time[0], jnp.zeros((size, size, lanes)), jnp.zeros(lanes)
     *_, products, log_variance = over_blocks(add, start, curve)
-    return products.transpose(1, 2, 0), log_variance
+    return products, log_variance

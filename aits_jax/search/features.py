@@ -6,6 +6,8 @@ date or span, by which a survey could be told.
 
 import numpy as np
 
+from aits_jax.compute.linear import diagonal
+from aits_jax.compute.regression import EXCLUDED, regress
 from aits_jax.search.design import HARMONICS
 from aits_jax.search.folds import Folds, robust_evidence
 from aits_jax.search.pooling import Pooled
@@ -22,6 +24,7 @@ NESTED = [0, 1, 2, 3, 4, 6, 10, 16]
 LOG_PERIODS = np.log([0.05, 0.1, 0.14, 0.18, 0.22, 0.27, 0.33, 0.42, 0.55, 0.75, 1.2, 3, 10, 100])
 # Groups of `folds._longer_cycles`: depth, timing, slow waves, faster waves, a triple period.
 GROUPS = ([0, 1], [2, 3], [4, 5], [0, 1, 4, 5, 6, 7], list(range(8)), [9, 10, 11, 12])
+IN_GROUP = np.array([[[column in group] for group in GROUPS] for column in range(13)])
 
 
 def features(folds: Folds, curve: Pooled) -> np.ndarray:
@@ -94,13 +97,10 @@ def _shape(folds: Folds) -> list[np.ndarray]:
 
 def _cycles(folds: Folds, count: int) -> list[np.ndarray]:
     """How surely, and by how much, a longer cycle would fit better."""
-    products, total = folds.cycles, folds.cycles[:, -1, -1] + 1e-12
-    gains = []
-    for group in GROUPS:
-        normal, right = products[:, group][:, :, group], products[:, group, -1:]
-        ridge = (1e-3 * np.einsum("lii->li", normal) + 1e-9)[..., None] * np.eye(len(group))
-        gains.append((right * np.linalg.solve(normal + ridge, right)).sum((1, 2)) / total)
-    share = np.clip(np.column_stack(gains), 0, 0.999)
+    products = np.nan_to_num(folds.cycles.T)[:, :, None]
+    precision = np.where(IN_GROUP, 1e-3 * diagonal(products)[:-1] + 1e-9, EXCLUDED)
+    fit = regress(products, precision)
+    share = np.clip(fit.explained.sum(0) / (fit.total + 1e-12), 0, 0.999).T
     surprise = -np.maximum(folds.freedom, 1)[:, None] * np.log1p(-share)
     return [np.log1p(surprise / 2), np.sqrt(share), np.log(share * folds.variance[:, None] + 1e-4)]
 

@@ -13,8 +13,8 @@ from jax import Array, lax
 
 from aits_jax.compute.batching import Batch, curve_kernel, over_blocks
 from aits_jax.compute.elementary import cos_sin, logarithm
-from aits_jax.compute.linear import back_substituted, diagonal, eliminated
-from aits_jax.search.design import HARMONICS, ORDER, design, gram
+from aits_jax.compute.regression import products_of, regress, student_weight
+from aits_jax.search.design import HARMONICS, ORDER, design, differentiated
 
 PASSES = 4
 FREEDOM = 5.0
@@ -59,14 +59,12 @@ def fit_folds(curve: Batch, frequency: Array, limits: Array, *, offsets: int) ->
     def evaluate(block: Batch, state: _State) -> tuple[Array, Array, Array, Array, Array]:
         """The design, the periodic model, its slope in phase, the residuals and their weights."""
         columns = design(block, half_span, state.frequency, offsets)
-        cos, sin = jnp.moveaxis(state.coefficients[:, level:].reshape(lanes, -1, 2), 2, 0)
-        turned = 2 * np.pi * ORDER * jnp.stack([sin, -cos], 2).reshape(lanes, -1)
+        turned = differentiated(state.coefficients[:, level:])
         periodic = state.coefficients * (np.arange(size) >= level)
         mixes = jnp.stack([state.coefficients, periodic, jnp.pad(turned, ((0, 0), (level, 0)))], 1)
         whole, model, slope = jnp.moveaxis(mixes @ columns, 1, 0)
         residual = block.value - whole
-        surprise = residual**2 / state.variance[:, None]
-        weight = (FREEDOM + 1) / (FREEDOM * block.error**2 + surprise)
+        weight = student_weight(residual**2 / state.variance[:, None], block.error**2, FREEDOM)
         return columns, model, slope, residual, jnp.where(block.mask, weight, 0)
 
     def improve(index: Array, state: _State) -> _State:
@@ -74,16 +72,15 @@ def fit_folds(curve: Batch, frequency: Array, limits: Array, *, offsets: int) ->
             columns, _, slope, _, weight = evaluate(block, state)
             weight = jnp.where((index == 0) & block.mask, 1 / block.error**2, weight)
             right = jnp.stack([slope * block.time, block.value + 0 * slope], 1)
-            return total + gram(jnp.concatenate([columns, right], 1) * jnp.sqrt(weight)[:, None])
+            return total + products_of(
+                jnp.concatenate([columns, right], 1) * jnp.sqrt(weight)[:, None]
+            )
 
-        products = over_blocks(add, jnp.zeros((lanes, size + 2, size + 2)), curve).transpose(
-            1, 2, 0
-        )
-        ridge = precision * state.variance
-        rows = eliminated(products[:size] + np.eye(size, size + 2)[..., None] * ridge[:, None])
-        drift, fitted = rows[:, size], rows[:, size + 1]
-        left = jnp.maximum(products[-1, -1] - _running(fitted**2, ends), 1e-12)
-        penalty = _running(logarithm(diagonal(rows) ** 2 / ridge), ends) / 2
+        products = over_blocks(add, jnp.zeros((size + 2, size + 2, lanes)), curve)
+        fit = regress(products, precision * state.variance)
+        drift, fitted = fit.scores[:, 0], fit.scores[:, 1]
+        left = jnp.maximum(fit.total - _running(fit.explained, ends), 1e-12)
+        penalty = _running(fit.occam, ends)
         evidence = -curve.counts / 2 * logarithm(left) - penalty
         harmonics = 1 + evidence[1:].argmax(0)
         kept = np.arange(size)[:, None] < level + 2 * harmonics
@@ -91,10 +88,10 @@ def fit_folds(curve: Batch, frequency: Array, limits: Array, *, offsets: int) ->
         step = (products[size, -1] - (kept * drift * fitted).sum(0)) / information
         reach = LONGEST_STEP / (2 * half_span)
         moved = jnp.clip(state.frequency + jnp.clip(step, -reach, reach), limits[0], limits[1])
-        solution = back_substituted(rows, kept * (fitted - (moved - state.frequency) * drift))
-        freedom = curve.counts - (kept * (1 - ridge / diagonal(rows) ** 2)).sum(0)
+        solution = fit.coefficients(kept * (fitted - (moved - state.frequency) * drift))
+        freedom = curve.counts - (kept * fit.leverage).sum(0)
         chosen = np.arange(HARMONICS + 1)[:, None] == harmonics
-        squares = (chosen * left).sum(0) - (ridge * solution**2).sum(0)
+        squares = (chosen * left).sum(0) - (fit.precision * solution**2).sum(0)
         variance = jnp.maximum(squares / jnp.maximum(freedom, 1), LEAST_VARIANCE)
         return _State(
             frequency=moved,
@@ -118,13 +115,15 @@ def fit_folds(curve: Batch, frequency: Array, limits: Array, *, offsets: int) ->
         # Gentler than the fit's own weights, since unequal eclipses show as large residuals.
         root = jnp.sqrt(jnp.sqrt(jnp.where(block.mask, weight / block.error**2, 0)))
         columns = jnp.stack([*_longer_cycles(turns, model, slope), residual], 1) * root[:, None]
-        return totals[0] + jnp.where(block.mask, terms, 0).sum(-1).T, totals[1] + gram(columns)
+        return totals[0] + jnp.where(block.mask, terms, 0).sum(-1).T, totals[1] + products_of(
+            columns
+        )
 
     sums, cycles = over_blocks(
-        describe, (jnp.zeros((lanes, 13)), jnp.zeros((lanes, 14, 14))), curve
+        describe, (jnp.zeros((lanes, 13)), jnp.zeros((14, 14, lanes))), curve
     )
     fields = state._replace(coefficients=state.coefficients[:, level:])._asdict()
-    return Folds(**fields, sums=sums, cycles=cycles)
+    return Folds(**fields, sums=sums, cycles=cycles.T)
 
 
 def robust_evidence(folds: Folds, count: int) -> np.ndarray:

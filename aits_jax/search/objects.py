@@ -11,7 +11,7 @@ from aits_jax.compute.devices import Progress
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey, as_survey
-from aits_jax.search.pooling import TOGETHER, Pooled
+from aits_jax.search.pooling import VISIT_LENGTH, Pooled
 from aits_jax.search.scope import Search
 from aits_jax.spectra.grid import TOO_LONG, PeriodRange
 from aits_jax.spectra.methods import METHODS, Method
@@ -86,7 +86,7 @@ class Objects:
             time, mag, magerr = self.survey.points.curve(index)
             bands.append((time, -mag if self.survey.fluxes[index] else mag, magerr))
         periods = self.periods.covering(row)
-        curve = Pooled.of(bands, min(TOGETHER, periods.shortest / 5))
+        curve = Pooled.of(bands, min(VISIT_LENGTH, periods.shortest / 5))
         return Search.on(curve, periods.grid(self.spans[row]), periods.shortest)
 
     def batches(self, progress: Progress) -> Iterator[np.ndarray]:

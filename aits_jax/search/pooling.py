@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from aits_jax.spectra.harmonics import detrended
+from aits_jax.spectra.fourier import detrended
 
 BANDS_AT_ONCE = 6  # offsets that one compilation serves
-TOGETHER = 0.004  # days; SDSS passes through its five filters in 0.0033
+VISIT_LENGTH = 0.004  # days; SDSS passes through its five filters in 0.0033
 MISMATCH = 0.1  # between two bands' standardised shapes
 # In robust standard deviations. An eclipse lasts for several points, so may lie farther out.
-TAME, TAME_IF_LASTING = 3.0, 4.0
+OUTLIER_SIGMAS, LASTING_OUTLIER_SIGMAS = 3.0, 4.0
 SIGMAS_IN_80_PERCENT = 1.2816  # of a Gaussian's absolute deviations
 
 
@@ -37,9 +37,9 @@ class Pooled:
         self.n_bands = int(band.max()) + 1
 
     @classmethod
-    def of(cls, bands: Iterable[Sequence[np.ndarray]], together: float = TOGETHER) -> "Pooled":
+    def of(cls, bands: Iterable[Sequence[np.ndarray]], together: float = VISIT_LENGTH) -> "Pooled":
         """From each band's times, values and errors. Bands within `together` days are averaged."""
-        scaled = [(time, *_standardised(mag, magerr)) for time, mag, magerr in bands]
+        scaled = [(time, *_scaled_band(mag, magerr)) for time, mag, magerr in bands]
         parts, unit = [each[:3] for each in scaled], float(np.median([each[3] for each in scaled]))
         band = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
         time, value, error = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -47,15 +47,15 @@ class Pooled:
         time, value, error, band = (column[order] for column in (time, value, error, band))
         if len(parts) > 1:
             time, value, error, band = _by_visit(time, value, error, band, together)
-        return cls(time - (time[0] + time[-1]) / 2, value, error, band, unit).levelled()
+        return cls(time - (time[0] + time[-1]) / 2, value, error, band, unit).standardised()
 
-    def levelled(self) -> "Pooled":
+    def standardised(self) -> "Pooled":
         """Without a line, and of unit spread again."""
-        calm = _within(self.value, np.median(self.value), 0)
-        value = self.value - (calm - detrended(self.time, calm))
-        spread = _without_strays(value).std()
+        clipped = _clipped_around(self.value, np.median(self.value), 0)
+        value = self.value - (clipped - detrended(self.time, clipped))
+        spread = _extremes_clipped(value).std()
         # What a perfect line leaves is rounding, in which any period can be found.
-        value = _without_strays(value) / spread if spread > 1e-9 else _scrambled(len(value))
+        value = _extremes_clipped(value) / spread if spread > 1e-9 else _fixed_noise(len(value))
         error = self.error / max(spread, 1e-9)
         scatter = _scatter(value)
         error = error * min(1, scatter / (np.median(error) or 1))
@@ -73,17 +73,17 @@ class Pooled:
         return self.with_errors(self.error * _scatter(self.value) / np.median(self.error))
 
     @cached_property
-    def calmed(self) -> "Pooled":
+    def winsorised(self) -> "Pooled":
         """Values pulled in towards the median of the whole curve, and that of their neighbours.
 
         A few wild points can always be lined up by some period. Eclipses stay, though flattened.
         """
         excess = np.maximum(self.error**2 - np.median(self.error) ** 2, 0)
-        value = _within(self.value, np.median(self.value), excess, TAME_IF_LASTING)
+        value = _clipped_around(self.value, np.median(self.value), excess, LASTING_OUTLIER_SIGMAS)
         around = np.pad(value, 2, mode="reflect")
         neighbours = np.stack([around[:-4], around[1:-3], around[3:-1], around[4:]])
         middle = (neighbours.sum(0) - neighbours.min(0) - neighbours.max(0)) / 2
-        return self.with_values(_within(value, middle, excess))
+        return self.with_values(_clipped_around(value, middle, excess))
 
     @cached_property
     def relative_error(self) -> np.ndarray:
@@ -96,16 +96,16 @@ class Pooled:
         return 1 if self.n_bands == 1 else -(-self.n_bands // BANDS_AT_ONCE) * BANDS_AT_ONCE
 
 
-def _standardised(mag: np.ndarray, magerr: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def _scaled_band(mag: np.ndarray, magerr: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Scaled by the spread that the errors do not explain, so that bands share an amplitude."""
     middle = np.median(mag)
     if (mag == middle).mean() > 0.75:
         # With no noise at all, lining up two stray points would be a perfect fit.
-        mag = mag + 0.05 * mag.std() * _scrambled(len(mag))
-    calm = _within(mag, middle, 0)
-    variance = calm.var()
+        mag = mag + 0.05 * mag.std() * _fixed_noise(len(mag))
+    clipped = _clipped_around(mag, middle, 0)
+    variance = clipped.var()
     spread = np.sqrt(max(variance - np.median(magerr) ** 2, variance / 2))
-    return (mag - calm.mean()) / spread, magerr / spread, spread
+    return (mag - clipped.mean()) / spread, magerr / spread, spread
 
 
 def _by_visit(
@@ -134,7 +134,7 @@ def _scatter(value: np.ndarray) -> float:
     return float(0.6 * np.median(abs(np.diff(value))) or 0.5)
 
 
-def _scrambled(size: int) -> np.ndarray:
+def _fixed_noise(size: int) -> np.ndarray:
     """Noise that is the same at every call."""
     return np.random.default_rng(0).normal(size=size)
 
@@ -146,15 +146,15 @@ def _robust_spread(deviation: np.ndarray) -> float:
     return np.partition(size, rank)[rank] / SIGMAS_IN_80_PERCENT or float(deviation.std())
 
 
-def _within(
-    value: np.ndarray, centre: Any, excess_variance: Any, sigmas: float = TAME
+def _clipped_around(
+    value: np.ndarray, centre: Any, excess_variance: Any, sigmas: float = OUTLIER_SIGMAS
 ) -> np.ndarray:
     deviation = value - centre
     limit = sigmas * np.sqrt(_robust_spread(deviation) ** 2 + excess_variance)
     return centre + np.clip(deviation, -limit, limit)
 
 
-def _without_strays(value: np.ndarray) -> np.ndarray:
+def _extremes_clipped(value: np.ndarray) -> np.ndarray:
     """The few most extreme values drawn in to near the rest. An eclipse has more than those."""
     strays = 1 + min(len(value) // 150, 8)
     low, high = np.sort(value)[[strays, -1 - strays]]

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from aits_jax.search.design import HARMONICS, ORDER
+from aits_jax.compute.regression import harmonic_columns
+from aits_jax.search.design import HARMONICS, differentiated
 from aits_jax.search.folds import FREEDOM, Folds
 from aits_jax.search.pooling import Pooled
-from aits_jax.spectra.harmonics import design_matrix, detrended
+from aits_jax.spectra.fourier import detrended
 
 MOST_CORRELATION = 0.95
 
 
 def frequency_error(curve: Pooled, folds: Folds, index: int) -> float:
     """The sandwich estimate, widened where neighbouring points' errors are correlated."""
-    waves = design_matrix(curve.time, folds.frequency[index], HARMONICS)[:, 2:]
-    cos, sin = folds.coefficients[index].reshape(-1, 2).T
+    waves = harmonic_columns(folds.frequency[index] * curve.time, HARMONICS)
     scale = curve.relative_error * np.sqrt(folds.variance[index])
-    slope = waves @ (2 * np.pi * ORDER * np.column_stack([sin, -cos]).ravel()) / scale
-    residual = curve.value - waves @ folds.coefficients[index]
+    slope = differentiated(folds.coefficients[index]) @ waves / scale
+    residual = curve.value - folds.coefficients[index] @ waves
     for band in np.unique(curve.band):
         residual[curve.band == band] -= np.median(residual[curve.band == band])
     residual = detrended(curve.time, residual) / scale

@@ -45,7 +45,7 @@ def second_periods(
     for key, folds in enumerate(fit_at(anywhere, [np.array([f]) for f in first], machine)):
         curve = searches[key].curve
         residual = less_signal(curve, folds.frequency[0], folds.coefficients[0])
-        left[key] = searches[key]._replace(curve=residual.levelled())
+        left[key] = searches[key]._replace(curve=residual.standardised())
         spreads.append(residual.value.std() / ((curve.value - residual.value).std() or np.nan))
     found = [Second()] * len(searches)
     for _ in range(ROUNDS):
@@ -68,7 +68,7 @@ def second_periods(
             ):
                 left[key] = search._replace(curve=residual)
                 continue
-            ratio = spreads[key] * (search.curve.calmed.value - residual.value).std()
+            ratio = spreads[key] * (search.curve.winsorised.value - residual.value).std()
             found[key] = Second(
                 frequency, trials.error[best], ratio, log_fap(trials.log_factor[best])
             )
@@ -77,7 +77,7 @@ def second_periods(
 
 def _highest(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
     def gls(key: int) -> tuple[Spectrum, Grid]:
-        curve = searches[key].curve.calmed
+        curve = searches[key].curve.winsorised
         return GLS(curve.time, curve.value, curve.relative_error), searches[key].grid()
 
     found = {

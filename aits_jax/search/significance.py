@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aits_jax.compute.devices import Machine
+from aits_jax.compute.regression import harmonic_columns
 from aits_jax.search.design import HARMONICS, map_pooled
 from aits_jax.search.evidence import Evidence, weigh
 from aits_jax.search.noise import WHITE, Noise, fit_noise, red_parts
@@ -18,7 +19,6 @@ from aits_jax.search.peaks import flattened, harmonic_sums, slow_end, spectra
 from aits_jax.search.pooling import Pooled
 from aits_jax.search.scope import Search
 from aits_jax.spectra.grid import Grid
-from aits_jax.spectra.harmonics import design_matrix
 from aits_jax.spectra.sums import Sums
 from aits_jax.spectra.tiles import Spectrum
 
@@ -46,14 +46,14 @@ def log_fap(log_factor: float) -> float:
 
 
 def null_noise(searches: Sequence[Search], machine: Machine) -> list[Noise]:
-    return fit_noise([search.curve.calmed for search in searches], machine)
+    return fit_noise([search.curve.winsorised for search in searches], machine)
 
 
 def whitened_peaks(
     searches: Sequence[Search], noises: Sequence[Noise], machine: Machine
 ) -> list[np.ndarray]:
     """Where a sinusoid, a sharper shape and a slow signal stand out most from the noise."""
-    curves = [search.curve.calmed for search in searches]
+    curves = [search.curve.winsorised for search in searches]
     reds = red_parts(curves, noises, machine)
 
     def whitened(key: int) -> tuple[Spectrum, Grid]:
@@ -96,7 +96,7 @@ def against_red_noise(
     first = _weigh(searches, lanes, starts, machine)
     residuals = [
         [
-            less_signal(search.curve.calmed, *each)
+            less_signal(search.curve.winsorised, *each)
             for each in zip(f, found.coefficients, strict=False)
         ]
         for search, f, found in zip(searches, frequencies, first, strict=True)
@@ -132,7 +132,7 @@ def against_white_noise(
 
 def white_noise(curve: Pooled) -> Noise:
     """With as much jitter as the errors leave of the variance."""
-    excess = curve.calmed.value.var() - np.mean(curve.error**2)
+    excess = curve.winsorised.value.var() - np.mean(curve.error**2)
     return WHITE._replace(jitter=max(excess, 0.01) ** 0.5)
 
 
@@ -143,7 +143,7 @@ def _weigh(
     machine: Machine,
 ) -> list[Evidence]:
     curves, models = (
-        [search.curve.calmed for search in searches],
+        [search.curve.winsorised for search in searches],
         np.moveaxis(np.array(noises), 2, 0),
     )
     return map_pooled(weigh, curves, machine, np.array(frequencies), Noise(*models))
@@ -157,5 +157,5 @@ def _log_factor(search: Search, frequency: np.ndarray, *found: Evidence) -> np.n
 
 
 def less_signal(curve: Pooled, frequency: float, coefficients: np.ndarray) -> Pooled:
-    signal = design_matrix(curve.time, frequency, HARMONICS)[:, 2:] @ coefficients
+    signal = coefficients @ harmonic_columns(frequency * curve.time, HARMONICS)
     return curve.with_values(curve.value - signal)

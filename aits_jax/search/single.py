@@ -6,13 +6,14 @@ import numpy as np
 
 from aits_jax.compute.devices import Machine
 from aits_jax.data.points import Curve
+from aits_jax.search.design import differentiated
 from aits_jax.search.peaks import highest_peaks, spectra
 from aits_jax.search.ranker import N_ANSWERS, Ranking
 from aits_jax.search.scope import Search
 from aits_jax.search.tuning import CANDIDATES, OFFSETS, potential_contrast
 from aits_jax.spectra.ckp import default_sigma_y
+from aits_jax.spectra.fourier import inverse_errors, plain_fit, series_design
 from aits_jax.spectra.grid import Grid
-from aits_jax.spectra.harmonics import design_matrix, inverse_errors, least_squares
 from aits_jax.spectra.methods import Method
 from aits_jax.spectra.tiles import Spectrum
 
@@ -59,17 +60,13 @@ def refine(
     time, mag, magerr = curve
     elapsed, value, root_weight = time - time.mean(), mag - mag.mean(), inverse_errors(magerr)
     harmonics = min(harmonics, max((len(time) - 4) // 4, 1))
-    rate = 2 * np.pi * np.arange(1, harmonics + 1)
     for _ in range(4):
-        design = design_matrix(elapsed, frequency, harmonics)
-        design[:, 1] = 0
-        fitted = least_squares(design, value, root_weight)
+        design = series_design(frequency * elapsed, harmonics)
+        fit = plain_fit(design, value, root_weight)
         # The model's derivative in frequency, less what the linear terms can absorb.
-        slope = elapsed * (
-            design[:, 2::2] @ (rate * fitted[3::2]) - design[:, 3::2] @ (rate * fitted[2::2])
-        )
-        slope = (slope - design @ least_squares(design, slope, root_weight)) * root_weight
-        residuals = (value - design @ fitted) * root_weight
+        slope = elapsed * (differentiated(fit.coefficients[1:]) @ design[1:])
+        slope = plain_fit(design, slope, root_weight).residuals * root_weight
+        residuals = fit.residuals * root_weight
         information = slope @ slope
         if not information > 0:
             return frequency, np.nan
