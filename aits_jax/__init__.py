@@ -36,6 +36,8 @@ _EXPORTS = {
     "bayes.comparison": ["compare"],
     "search.period": ["Period", "find_period"],
     "search.second": ["SecondPeriod", "second_period"],
+    "modes.frequencies": ["frequencies"],
+    "modes.result": ["Frequencies"],
     "spectra.slotted": ["Slotted", "slotted_correlation", "slotted_correntropy"],
     "inference.diagnostics": ["ciar_test", "misspecification_test", "permutation_test"],
     "inference.monte_carlo": ["HypothesisTest"],
@@ -106,6 +108,8 @@ if TYPE_CHECKING:
     from aits_jax.models.prediction import Prediction as Prediction
     from aits_jax.models.registry import register_model as register_model
     from aits_jax.models.student import IART as IART
+    from aits_jax.modes.frequencies import frequencies as frequencies
+    from aits_jax.modes.result import Frequencies as Frequencies
     from aits_jax.pipeline.analysis import analyze as analyze
     from aits_jax.pipeline.partition import on_partition as on_partition
     from aits_jax.pipeline.result import Analysis as Analysis

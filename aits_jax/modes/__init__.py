@@ -1,0 +1,1 @@
+"""Many frequencies of one star, by iterative prewhitening."""

@@ -1,0 +1,80 @@
+"""The noise around a frequency, from the residuals' spectrum, and a peak's significance in it."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from aits_jax.compute.trig_sums import Tile, trig_sums
+from aits_jax.modes.sinusoids import PRECISION, Series, Sinusoids
+
+WIDTH, STEP = 1280, 1 / 3
+OFFSETS = (np.arange(WIDTH) - WIDTH // 2) * STEP
+# Half-widths, in cycles over the span. The wide box is 1 per day where that lies within its limits.
+WIDE_BOX = 25.0, 200.0
+NARROW_BOXES = 40.0, 10.0
+HUMP = 2.0  # standard errors by which a narrow box must exceed the wide one to count
+
+
+class Noise(NamedTuple):
+    """An entry for the wide box, and one for each narrow box."""
+
+    mean_amplitude: Array  # in the wide box alone
+    power: Array  # the mean squared amplitude that noise gives a sinusoid
+    freedom: Array  # how many independent frequencies that is measured from
+    is_raised: Array
+
+    @property
+    def local_power(self) -> Array:
+        return (self.power * self.is_raised).max(-1)
+
+
+def box_half_width(cycles: Array, span: Array) -> Array:
+    """A box is centred on its peak, so that a slope in the noise does not make it too quiet."""
+    return jnp.minimum(jnp.clip(span, *WIDE_BOX), cycles)
+
+
+def noise_around(
+    frequency: Array, series: Series, weight: Array, terms: Sinusoids, residuals: Array
+) -> Noise:
+    def amplitudes(strength: Array, centre: Array | float) -> Array:
+        return abs(trig_sums(series.curve.time, strength, Tile(centre + OFFSETS[0], STEP, WIDTH)))
+
+    reach = jnp.minimum(box_half_width(frequency, series.span), np.r_[np.inf, NARROW_BOXES])[
+        :, None
+    ]
+    boxes = abs(OFFSETS) <= reach
+    boxes /= boxes.sum(1, keepdims=True)
+    mean = (2 * boxes @ amplitudes(weight * residuals, frequency)).clip(PRECISION)
+
+    # Gaps tie neighbouring frequencies together, and uneven times tie all of them a little.
+    window = amplitudes(weight, 0.0) ** 2
+    scattered = (weight**2).sum()
+    near, far = boxes @ window, jnp.minimum(window[: WIDTH // 4].mean(), scattered)
+    # The fit has taken some of the noise with it: three values for each term.
+    inside = (terms.used & (abs(terms.frequency - frequency) <= reach)).sum(1)
+    taken = (
+        1.5 * inside * (near - far)
+        + (3 * terms.used.sum() + 1) * far / scattered / series.curve.counts
+    )
+    independent = 1 / (near + scattered)
+    freedom = jnp.maximum(independent * (1 - taken), 1)
+    power = 4 / np.pi * mean**2 * independent / freedom
+    is_raised = (power > power[0] * (1 + HUMP / freedom**0.5)).at[0].set(True)
+    return Noise(mean[0], power, freedom, is_raised)
+
+
+def log_false_alarms(squared_amplitude: Array, noise: Noise, series: Series) -> Array:
+    """The logarithm of the number of peaks this high that noise would leave in the range.
+
+    The peak must stand out of the wide box, and out of any hump of noise that it sits on. Ground
+    surveys have those wherever the sampling repeats slow noise.
+    """
+    height = squared_amplitude[..., None] / noise.power
+    # A mean amplitude is a little less certain than a mean power.
+    freedom = 0.9 * noise.freedom
+    searched = jnp.array([series.highest, 400, 100]).clip(max=series.highest)
+    peaks = jnp.log(searched * (1 + height.clip(max=30)) ** 0.5)
+    each = peaks - freedom * jnp.log1p(height / freedom)
+    return jnp.where(noise.is_raised, each, -np.inf).max(-1)
