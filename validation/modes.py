@@ -68,9 +68,12 @@ def double(given):
         survey, objects = catalogue(given.path, "ogle4_lmc_cep", held_out)
         wanted = survey.ids.isin(objects.index[objects.period2.notna()])
         survey = survey[wanted.to_numpy() & (survey.points.counts >= 100)]
-        table = aits.frequencies(survey).join(objects[["period", "period2"]], "id", rsuffix="1")
+        table = aits.frequencies(survey)
         span = table.id.map(dict(zip(survey.ids, survey.points.spans, strict=True)))
-        near = {k: abs(table.frequency - 1 / table[k]) * span < 3 for k in ("period1", "period2")}
+        near = {
+            k: abs(table.frequency - 1 / table.id.map(objects[k])) * span < 3
+            for k in ("period", "period2")
+        }
         both = pd.DataFrame(near).groupby(table.id).any().all(axis=1)
         name = "held out" if held_out else "used in tuning"
         print(f"OGLE, {name}: both modes of {both.sum()} of {len(both)}; not", *both.index[~both])

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from aits_jax.compute.batching import Batch, curve_kernel
+from aits_jax.compute.linear import diagonal
 from aits_jax.compute.peaks import top_peaks
 from aits_jax.compute.regression import harmonic_columns, products_of, regress
 from aits_jax.compute.trig_sums import Tile, trig_sums
@@ -15,7 +16,6 @@ from aits_jax.modes.noise import Noise, log_false_alarms, noise_around
 from aits_jax.modes.sinusoids import (
     Series,
     Sinusoids,
-    linearised,
     refitted,
     residuals_of,
     weights_for,
@@ -115,12 +115,13 @@ def _searched(curve: Batch, rule: Rule, search: Search, *, slots: int) -> tuple[
         terms = Sinusoids(
             *(x.at[slot].set(y) for x, y in zip(terms[:-1], new, strict=True)), terms.mean
         )
-        terms = refitted(series, weight, terms, tolerance=10, most_steps=6)
+        terms, fit = refitted(series, weight, terms, tolerance=10, most_steps=6)
         after = residuals_of(series.curve, terms)
         noise = noise_around(terms.frequency[slot], series, weight, terms, after)
-        gain = 2 * (weight @ (before**2 - after**2)).clip(0)
-        passes = log_false_alarms(gain, noise, series) + RETRY_COST * failures < rule.log_fap
-        passes &= gain**0.5 >= rule.snr * noise.mean_amplitude
+        # The newest amplitude is the last column in use, so its pivot allows for all the others.
+        distinct = 2 * (terms.amplitude * diagonal(fit.rows)[-slots:])[slot] ** 2
+        passes = log_false_alarms(distinct, noise, series) + RETRY_COST * failures < rule.log_fap
+        passes &= terms.amplitude[slot] >= rule.snr * noise.mean_amplitude
         failures = jnp.where(passes, 0, failures + 1)
         by_contrast |= failures >= BY_HEIGHT
         return Search(terms, passed.at[slot].set(passes), failures, by_contrast), after
@@ -167,43 +168,48 @@ def _best_alias(
 
 @curve_kernel
 def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
-    """Fit the terms up to the last that passed, and then again those that deserve to stay."""
+    """Fit the terms up to the last that passed, and drop some until all deserve to stay."""
     series, mean, scatter = _standardised(curve, rule)
+    at_epoch = (epoch - curve.time[0]) / series.span - 0.5
 
-    def fit_and_prune(terms: Sinusoids, _: None) -> tuple[Sinusoids, Any]:
+    def fit_and_prune(state: tuple[Sinusoids, Array, Array, Modes]) -> tuple[Any, ...]:
+        terms, passed, calm_rounds, _ = state
         weight = weights_for(series.curve, residuals_of(series.curve, terms))
-        terms = refitted(series, weight, terms, tolerance=1e-3, most_steps=20)
-        residuals = residuals_of(series.curve, terms)
-        noise = lax.map(
-            lambda f: noise_around(f, series, weight, terms, residuals), terms.frequency
-        )
-        fit = linearised(series.curve, weight, terms, held=jnp.zeros_like(terms.used))
-        roots = fit.covariance_root()[:, :-1].reshape(-1, 3, len(terms.used)).swapaxes(0, 1)
+        terms, fit = refitted(series, weight, terms, tolerance=1e-3, most_steps=10)
+        left = residuals_of(series.curve, terms)
+        noise = lax.map(lambda f: noise_around(f, series, weight, terms, left), terms.frequency)
+        drift, across, along = jnp.split(fit.covariance_root()[:, 1:], 3, axis=1)
         # An amplitude that other terms could mimic counts for less.
-        distinct = 2 * terms.amplitude**2 / (roots[0] ** 2).sum(0)
-        kept = _deserving(series, rule, terms, search.passed, distinct, noise)
-        return terms.only(kept), (terms, roots, noise)
+        distinct = 2 * terms.amplitude**2 / (along**2).sum(0)
+        kept = _deserving(series, rule, terms, passed, distinct, noise)
+
+        def error(root: Array) -> Array:
+            return jnp.sqrt((root**2).sum(0) * noise.local_power) / 2
+
+        turns = terms.phase + terms.frequency * at_epoch
+        modes = Modes(
+            frequency=terms.frequency / series.span,
+            frequency_err=error(drift) / (2 * np.pi * terms.amplitude * series.span),
+            amplitude=jnp.where(terms.used, terms.amplitude * scatter, np.nan),
+            amplitude_err=error(along) * scatter,
+            phase=2 * np.pi * (turns - jnp.round(turns)),
+            phase_err=error(across + at_epoch * drift) / terms.amplitude,
+            snr=terms.amplitude / noise.mean_amplitude,
+            mean=mean + terms.mean * scatter,
+            truncated=search.failures < PATIENCE,
+        )
+        return (
+            terms.only(kept),
+            kept,
+            jnp.where((kept == terms.used).all(), calm_rounds + 1, 0),
+            modes,
+        )
 
     slots = jnp.arange(len(search.passed))
-    start = search.terms.only(slots <= jnp.where(search.passed, slots, -1).max())
-    terms, roots, noise = jax.tree.map(lambda x: x[-1], lax.scan(fit_and_prune, start, length=2)[1])
-
-    def error(root: Array) -> Array:
-        return jnp.sqrt((root**2).sum(0) * noise.local_power) / 2
-
-    time = (epoch - curve.time[0]) / series.span - 0.5
-    turns = terms.phase + terms.frequency * time
-    return Modes(
-        frequency=terms.frequency / series.span,
-        frequency_err=error(roots[2]) / (2 * np.pi * terms.amplitude * series.span),
-        amplitude=jnp.where(terms.used, terms.amplitude * scatter, np.nan),
-        amplitude_err=error(roots[0]) * scatter,
-        phase=2 * np.pi * (turns - jnp.round(turns)),
-        phase_err=error(roots[1] + time * roots[2]) / terms.amplitude,
-        snr=terms.amplitude / noise.mean_amplitude,
-        mean=mean + terms.mean * scatter,
-        truncated=search.failures == 0,
-    )
+    terms = search.terms.only(slots <= jnp.where(search.passed, slots, -1).max())
+    start = terms, search.passed, 0, Modes(*[terms.phase] * 7, mean, False)
+    # The second round with the same terms takes its weights from their own residuals.
+    return lax.while_loop(lambda state: state[2] < 2, fit_and_prune, start)[-1]
 
 
 def _deserving(

@@ -15,7 +15,7 @@ from aits_jax.compute.regression import EXCLUDED, Regression, products_of, regre
 
 OUTLIER = 3.5  # standard deviations, past which a point's weight falls
 PRECISION = 1e-7  # of the values' scatter: below it, residuals are rounding
-DAMPING = 1e-9
+DAMPING = 1e-7
 LONGEST_STEP = 0.2
 CLOSEST = 0.5  # two terms any nearer could grow without limit and cancel
 
@@ -71,16 +71,16 @@ def weights_for(curve: Batch, residuals: Array) -> Array:
 def linearised(curve: Batch, weight: Array, terms: Sinusoids, held: Array) -> Regression:
     """The residuals' regression on the model's derivatives, each term's over its amplitude.
 
-    The columns are the amplitudes, the phases, the frequencies that are not `held`, and the mean.
+    The columns are the mean, the frequencies that are not `held`, the phases and the amplitudes.
     """
 
     def add(products: Array, block: Batch) -> Array:
         cos, sin = terms.cos_sin(block.time)
         residuals = block.value - terms.mean - terms.amplitude @ sin
-        columns = jnp.vstack([sin, cos, cos * block.time, jnp.ones_like(residuals), residuals])
+        columns = jnp.vstack([jnp.ones_like(residuals), cos * block.time, cos, sin, residuals])
         return products + products_of(columns / block.error)
 
-    free = jnp.hstack([terms.used, terms.used, terms.used & ~held, True])
+    free = jnp.hstack([True, terms.used & ~held, terms.used, terms.used])
     weighted = curve._replace(error=lax.rsqrt(weight))
     products = over_blocks(add, jnp.zeros((len(free) + 1,) * 2), weighted)
     return regress(products, jnp.where(free, DAMPING, EXCLUDED))
@@ -88,14 +88,14 @@ def linearised(curve: Batch, weight: Array, terms: Sinusoids, held: Array) -> Re
 
 def refitted(
     series: Series, weight: Array, terms: Sinusoids, tolerance: float, most_steps: int
-) -> Sinusoids:
-    """Gauss-Newton steps, until one takes less than `tolerance` from chi-square."""
+) -> tuple[Sinusoids, Regression]:
+    """Gauss-Newton steps until one takes under `tolerance` from chi-square, and the last of them."""
 
-    def step(state: tuple[Sinusoids, Array, Array, Array]) -> tuple[Any, ...]:
-        terms, held, _, steps = state
+    def step(state: tuple[Sinusoids, Regression, Array, Array]) -> tuple[Any, ...]:
+        terms, _, held, steps = state
         fit = linearised(series.curve, weight, terms, held)
         change = fit.coefficients()
-        along, across, drift = change[:-1].reshape(3, -1) * terms.used
+        drift, across, along = change[1:].reshape(3, -1) * terms.used
         along += terms.amplitude
         amplitude = jnp.hypot(along, across)
         # The drift is that of the wave's old phase, which matters if the term has turned over.
@@ -106,13 +106,18 @@ def refitted(
             frequency=terms.frequency + jnp.clip(allowed, -LONGEST_STEP, LONGEST_STEP),
             amplitude=amplitude,
             phase=terms.phase + jnp.arctan2(across, along) / (2 * np.pi),
-            mean=terms.mean + change[-1],
+            mean=terms.mean + change[0],
         )
-        gain = fit.explained.sum() * series.curve.counts / jnp.maximum(fit.left, PRECISION**2)
-        return moved, held | (allowed != wanted), gain, steps + 1
+        return moved, fit, held | (allowed != wanted), steps + 1
 
-    start = terms, jnp.zeros_like(terms.used), jnp.array(np.inf), jnp.array(0)
-    return lax.while_loop(lambda s: (s[2] > tolerance) & (s[3] < most_steps), step, start)[0]
+    def goes_on(state: tuple[Sinusoids, Regression, Array, Array]) -> Array:
+        _, fit, _, steps = state
+        gain = fit.explained.sum() * series.curve.counts / jnp.maximum(fit.left, PRECISION**2)
+        return (steps == 0) | (gain > tolerance) & (steps < most_steps)
+
+    size = 3 * len(terms.used) + 1
+    no_fit = Regression(jnp.zeros((size, size + 1)), jnp.zeros(size), jnp.zeros(()))
+    return lax.while_loop(goes_on, step, (terms, no_fit, jnp.zeros_like(terms.used), 0))[:2]
 
 
 def _room(series: Series, terms: Sinusoids) -> tuple[Array, Array]:
