@@ -51,7 +51,7 @@ def test_predictions_match_dense_algebra():
         for band, found in enumerate(verb(pair, time)):
             cross = biar_covariance(MODEL, where, (time, np.full(len(time), band)))
             weights = linalg.solve(matrix, cross)
-            mean, variance = (17, 3)[band], MODEL.variances()[band]
+            mean, variance = (17, 3)[band], MODEL.covariance()[band][band]
             np.testing.assert_allclose(found.mean, mean + deviations @ weights, atol=1e-9)
             np.testing.assert_allclose(found.std**2, variance - (cross * weights).sum(0), atol=1e-9)
     order = np.lexsort(where[::-1])

@@ -29,7 +29,7 @@ def CIAR_fit(x: Any, y: Any, t: Any, standarized: Any = "TRUE", c: Any = 1) -> R
     problem = kalman_problem(y, ("t", t), ("delta", 0), True, standarized, c)
     model, _, predicted = _run(problem, *arguments.parameters("x", x, 2))
     size, states = len(predicted.means[0][0]), np.array(predicted.means[0])
-    covariance = _symmetric(predicted)
+    covariance = np.array(kalman.in_full(predicted.covariance))
     last = model.transition(problem.data.time[size - 1] - problem.data.time[size - 2])
     fields = {
         "yhat": states[0].copy(),
@@ -37,7 +37,7 @@ def CIAR_fit(x: Any, y: Any, t: Any, standarized: Any = "TRUE", c: Any = 1) -> R
         "Sighat": covariance[..., -1],
         "Theta": np.array(last.matrix) @ covariance[:, 0, -2],
         "Lambda": covariance[0, 0, -2].item(),
-        "Qt": np.diag(last.noise),
+        "Qt": np.array(kalman.in_full(last.noise)),
     }
     return RList("CIAR.fit", fields)
 
@@ -55,7 +55,7 @@ def CIAR_forecast(phi_R: Any, phi_I: Any, y1: Any, st: Any, n_ahead: Any = 1) ->
         "fitted": np.array(predicted.means[0][0]),
         "forecast": forecast if len(offsets) > 1 else forecast.item(),
         "Lambda": variance if len(offsets) > 1 else variance.item(),
-        "Sighat": _symmetric(ahead)[..., -1],
+        "Sighat": np.array(kalman.in_full(ahead.covariance))[..., -1],
     }
     return RList("CIAR.forecast", fields)
 
@@ -95,8 +95,3 @@ def beliefs(
     series, parameters = unpacked(rows, numbers, names)
     last, (predicted, *_) = model.unchecked(**parameters).filter(series.rows)
     return jnp.stack(jax.tree.leaves(jax.tree.map(jnp.append, predicted, last)))
-
-
-def _symmetric(belief: Belief) -> np.ndarray:
-    (first,), (shared, second) = belief.covariance
-    return np.array([[first, shared], [shared, second]])

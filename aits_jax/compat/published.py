@@ -16,7 +16,7 @@ from aits_jax.models.base import Model
 from aits_jax.models.bivariate import BIAR
 from aits_jax.models.conditional import ConditionalModel
 from aits_jax.models.gaussian import CIAR, IAR
-from aits_jax.models.kalman import Transition
+from aits_jax.models.kalman import Matrix, Transition
 from aits_jax.models.series import Rows, Series
 
 LN_2PI = log(2 * pi)
@@ -44,13 +44,13 @@ class PublishedBIAR(BIAR):
 
     scales_bands_apart = False
 
-    def shared_variance(self) -> Any:
-        return self.rho * self.sigma * self.sigma_2
+    def covariance(self) -> Matrix:
+        return (self.sigma**2,), (self.rho * self.sigma * self.sigma_2, self.sigma_2**2)
 
     def transition(self, gap: Array) -> Transition:
         cos, sin, renewed = self.spiral(gap)
-        noise = tuple(variance * renewed for variance in self.variances())
-        return Transition(((cos, -sin), (sin, cos)), noise, self.shared_variance() * renewed)
+        noise = [[entry * renewed for entry in row] for row in self.covariance()]
+        return Transition(((cos, -sin), (sin, cos)), noise)
 
 
 class Problem(NamedTuple):
@@ -71,13 +71,11 @@ class Problem(NamedTuple):
         The rows are made here. A kernel that is only a loop counts as small to XLA, and runs on
         the calling thread; handing it to another would take longer than a fit.
         """
-        given, (time, value, error, count, second) = self.held | parameters, self.data
+        given, (time, value, error, count, band) = self.held | parameters, self.data
         gap, observed = np.zeros(len(time)), np.zeros(len(time), bool)
         gap[1:count], observed[:count] = time[1:count] - time[: count - 1], True
-        rows = Rows(gap, value, error * error, observed)
-        if second is not None:
-            second = observed & (second > 0)
-            rows = rows._replace(second=second, switched=np.diff(second, prepend=False))
+        band = None if band is None else band.astype(np.int32)
+        rows = Rows(gap, value, error * error, observed, band)
         numbers = np.array([count, *given.values()])
         return call_on_cpu(kernel, rows, numbers, model=self.model, names=tuple(given))
 
@@ -105,9 +103,9 @@ def spiral_of(real: float, imaginary: float, is_signed: bool) -> dict[str, float
     return {"tau": tau_of(size), "frequency": (angle if is_signed else abs(angle)) / (2 * pi)}
 
 
-def pad(time: np.ndarray, value: np.ndarray, error: Any = None, second: Any = None) -> Batch:
+def pad(time: np.ndarray, value: np.ndarray, error: Any = None, band: Any = None) -> Batch:
     """One curve in a length bucket, so that a loop over curves compiles only a few times."""
-    given = [time, value, 0 if error is None else error] + [second] * (second is not None)
+    given = [time, value, 0 if error is None else error] + [band] * (band is not None)
     columns = np.zeros((len(given), capacity_for(len(time))))
     for column, part in zip(columns, given, strict=True):
         column[: len(time)] = part

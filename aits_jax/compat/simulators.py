@@ -188,7 +188,7 @@ def _spiral_states(
     phi = arguments.number("phi_R", real), arguments.number("phi_I", imaginary)
     model = CIAR.unchecked(**spiral_of(*phi, is_signed), sigma=1.0, c=1.0)
     rho, gap = arguments.number("rho", rho, -1, 1), arguments.gaps("sT", time, True)
-    matrix, (renewed, _), _ = model.transition(np.concatenate([[0.0], gap]))
+    matrix, ((renewed,), _) = model.transition(np.concatenate([[0.0], gap]))
     sigma = np.array([[1, rho * sqrt(c)], [rho * sqrt(c), c]])
     root_determinant = sqrt(c * (1 - rho * rho))
     root = (sigma + root_determinant * np.eye(2)) / sqrt(1 + c + 2 * root_determinant)

@@ -51,7 +51,7 @@ class BandPair:
             offsets=np.array([0, len(place)]),
             n_dropped=np.array([self.n_dropped]),
             status=np.array([OK], dtype=object),
-            band=place >= len(first),
+            band=(place >= len(first)).astype(np.int8),
         )
         self.interleaved = LightCurve.from_points(
             _paired(points, tolerance), self.id, self.band, first.photometry
@@ -160,7 +160,7 @@ def pair_survey(
         offsets=offsets_of(per_object(points.counts)),
         n_dropped=per_object(points.n_dropped),
         status=status,
-        band=taken.per_point(band[curves] == 1),
+        band=taken.per_point(band[curves].astype(np.int8)),
     )
     merged = _paired(merged, tolerance)
     return survey.with_curves(merged, firsts, "+".join(names)), merged.rows
@@ -220,6 +220,6 @@ def _paired(points: Points, tolerance: Any) -> Points:
     time, order = ordered.time.copy(), np.arange(len(apart))
     time[later] = time[later - 1] = (time[later] + time[later - 1]) / 2
     assert ordered.band is not None
-    backwards = later[ordered.band[later - 1]]
+    backwards = later[ordered.band[later - 1] == 1]
     order[backwards], order[backwards - 1] = backwards - 1, backwards
     return replace(ordered, time=time).at(order, ordered.offsets)

@@ -76,9 +76,9 @@ def estimates(
 
     terms = points.counts - plan.model.conditioned_points
     loglik = solution.loglik - terms * np.log(spread)
-    if points.band is not None:
-        n_second = points.per_curve(np.add, points.band.astype(np.int64))
-        loglik -= n_second * np.log(solution.spread[1] / spread)
+    for band, own_spread in enumerate(solution.spread[1:], 1):
+        count = points.per_curve(np.add, np.asarray(points.band == band, np.int64))
+        loglik -= count * np.log(own_spread / spread)
     n_parameters = searched.sum(0) + plan.fit_mean
     return columns | {
         "loglik": loglik,

@@ -39,7 +39,8 @@ class Solution(NamedTuple):
 
     @staticmethod
     def n_rows(plan: Plan) -> int:
-        return len(plan.free) * (3 + len(plan.free)) + 6 + 2 * plan.model.scales_bands_apart
+        n_scales = plan.model.n_bands if plan.model.scales_bands_apart else 1
+        return len(plan.free) * (3 + len(plan.free)) + 4 + 2 * n_scales
 
     def stacked(self) -> Array:
         """As one matrix, because each array that leaves a kernel costs a transfer."""

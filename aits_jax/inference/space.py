@@ -12,6 +12,7 @@ from jax import Array
 
 from aits_jax.compute.newton import Box
 from aits_jax.models.base import Model
+from aits_jax.models.kalman import by_band
 from aits_jax.models.parameters import LINEAR, Coordinate, Facts, Parameter, evaluated
 from aits_jax.models.series import Rows
 
@@ -92,10 +93,11 @@ def standardise(rows: Rows, model: type[Model]) -> tuple[Rows, Scales]:
         return jnp.stack([average * ("mean" in model.declared), spread])
 
     def per_row(scale: Array) -> Array:
-        return jnp.where(rows.second, scale[1], scale[0]) if apart else scale[0]
+        return by_band(list(scale), rows.band)
 
-    apart = model.scales_bands_apart
-    bands = [rows.observed & ~rows.second, rows.second] if apart else [rows.observed]
+    bands = [rows.observed]
+    if model.scales_bands_apart:
+        bands = [rows.observed & (rows.band == band) for band in range(model.n_bands)]
     centre, spread = jnp.stack([moments(member) for member in bands], axis=1)
     standard = rows._replace(
         value=jnp.where(rows.observed, (rows.value - per_row(centre)) * per_row(1 / spread), 0),

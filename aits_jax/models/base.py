@@ -18,7 +18,7 @@ from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.points import OK, Points
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
-from aits_jax.models.parameters import JITTER, ROLES, SIGMA, TAU, Parameter
+from aits_jax.models.parameters import JITTER, SIGMA, TAU, Parameter
 from aits_jax.models.prediction import Prediction
 from aits_jax.models.series import Rows, Series, rows_of
 from aits_jax.models.tracing import in_float64, is_traced, namespace, refuse_rounded
@@ -275,9 +275,7 @@ def _declare(model: Any) -> None:
     declared, annotations = dict(getattr(model, "declared", {})), dict[str, Any]()
     for name, own in list(vars(model).items()):
         if isinstance(own, Parameter):
-            if own.fitted and own.bounds is None:
-                raise InputError(f"{model.__name__}'s {name} needs bounds, or fitted=False")
-            declared[name] = replace(own, role=name) if name in ROLES else own
+            declared[name] = own = own.declared_as(name)
             annotations[name] = Any
             # An argument with no default cannot follow those with one, unless it is a keyword.
             by_keyword = own.role == "jitter" or (own.default is None and name != "tau")

@@ -12,9 +12,8 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.pairs import BandPair, as_pair, pair_survey
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
-from aits_jax.models import kalman
 from aits_jax.models.gaussian import RotatingModel
-from aits_jax.models.kalman import Transition, Vector
+from aits_jax.models.kalman import Matrix, Transition
 from aits_jax.models.parameters import FREQUENCY, JITTER, MEAN, SIGMA, Facts, Parameter
 from aits_jax.models.series import Rows
 from aits_jax.models.tracing import namespace
@@ -22,7 +21,8 @@ from aits_jax.models.tracing import namespace
 
 def _trial_correlation(curve: Facts, rows: Rows) -> Array:
     """A cautious guess, from neighbours in different bands."""
-    later, earlier = (jnp.where(rows.switched[1:], x, 0) for x in (rows.value[1:], rows.value[:-1]))
+    switched = rows.band[1:] != rows.band[:-1]
+    later, earlier = (jnp.where(switched, x, 0) for x in (rows.value[1:], rows.value[:-1]))
     return 0.8 * (later * earlier).sum(0)[None] / ((later**2 + earlier**2).sum(0) / 2 + 1)
 
 
@@ -65,12 +65,9 @@ class BIAR(RotatingModel):
         tilt = shared * turn
         return tilt, shared, self.sigma * (1 - tilt) ** -0.5, self.sigma_2 * (1 + tilt) ** -0.5
 
-    def variances(self) -> Vector:
-        return self.sigma**2, self.sigma_2**2
-
-    def shared_variance(self) -> Any:
+    def covariance(self) -> Matrix:
         _, shared, scale, scale_2 = self._stationary()
-        return shared * scale * scale_2
+        return (self.sigma**2,), (shared * scale * scale_2, self.sigma_2**2)
 
     def transition(self, gap: Array) -> Transition:
         """The noise is P - F P F', expanded so that nothing cancels at short gaps."""
@@ -78,30 +75,11 @@ class BIAR(RotatingModel):
         cos, sin, renewed = self.spiral(gap)
         real, imaginary = renewed + 2 * sin * sin, 2 * cos * sin
         uneven = shared * imaginary - tilt * real
+        between = scale * scale_2 * (shared * real + tilt * imaginary)
         return Transition(
             ((cos, -sin * (scale / scale_2)), (sin * (scale_2 / scale), cos)),
-            (scale**2 * (renewed + uneven), scale_2**2 * (renewed - uneven)),
-            scale * scale_2 * (shared * real + tilt * imaginary),
+            ((scale**2 * (renewed + uneven),), (between, scale_2**2 * (renewed - uneven))),
         )
-
-    def _move(self, row: Rows) -> Transition:
-        matrix, noise, shared = self.transition(row.gap)
-        # The state arrives with the previous row's band first, and leaves with this row's.
-        top, bottom = (_swapped(row.second != row.switched, line) for line in matrix)
-        left, right = (_swapped(row.second, column) for column in zip(top, bottom, strict=True))
-        return Transition(tuple(zip(left, right, strict=True)), _swapped(row.second, noise), shared)
-
-    def _mean_and_jitter(self, row: Rows) -> tuple[Any, Any]:
-        return (
-            jnp.where(row.second, self.mean_2, self.mean),
-            jnp.where(row.second, self.jitter_2, self.jitter),
-        )
-
-    def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
-        second = np.array([[False], [True]])
-        asked = Rows(horizon, None, second=second, switched=second != rows.second[-1])
-        belief = kalman.predict(self.filter(rows)[0], self._move(asked))
-        return self._mean_and_jitter(asked)[0] + belief.means[0][0], belief.covariance[0][0]
 
     # The user's verbs, which interleave the bands and part them again.
 
@@ -153,18 +131,14 @@ class BIAR(RotatingModel):
     def interpolate(self, curve: Any, time: Any, level: float = 0.95) -> Any:
         both = self.prepared(curve)
         time = both.on_own_axis("time", time)
-        second = np.repeat([False, True], len(time))
-        mean, variance = self._smoothed_at(both.points, np.tile(time, 2), second)
+        band = np.repeat(np.arange(2, dtype=np.int8), len(time))
+        mean, variance = self._smoothed_at(both.points, np.tile(time, 2), band)
         return self._per_band_predictions(time, mean.reshape(2, -1), variance.reshape(2, -1), level)
 
     def _per_band_predictions(
         self, time: np.ndarray, mean: np.ndarray, variance: np.ndarray, level: float
     ) -> Any:
         return tuple(self.prediction(time, mean[band], variance[band], level) for band in (0, 1))
-
-
-def _swapped(condition: Array, parts: Vector) -> Vector:
-    return jnp.where(condition, parts[1], parts[0]), jnp.where(condition, parts[0], parts[1])
 
 
 def _per_band(given: Any) -> tuple[Any, ...]:

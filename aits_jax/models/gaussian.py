@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from math import inf, log, pi
 from typing import Any, NamedTuple, Self
 
@@ -17,7 +18,7 @@ from aits_jax.data.points import Points
 from aits_jax.errors import InputError
 from aits_jax.models import kalman
 from aits_jax.models.base import Model, Score, bucketed, to_bucket
-from aits_jax.models.kalman import Belief, Innovation, Transition, Vector
+from aits_jax.models.kalman import Belief, Innovation, Loading, Matrix, Transition, Vector
 from aits_jax.models.parameters import FREQUENCY, JITTER, MEAN, Parameter
 from aits_jax.models.prediction import Prediction
 from aits_jax.models.series import Rows, Series, rows_of
@@ -33,7 +34,11 @@ class Whitened(NamedTuple):
 
 
 class GaussianModel(Model):
-    """`jitter` is extra white noise. A subclass supplies `variances` and `transition`."""
+    """A linear Gaussian state, seen through white noise: the errors, and `jitter` beyond them.
+
+    A subclass supplies `covariance` and `transition` and, if it needs another, its `loading`.
+    Vectors and matrices are nested tuples or lists, whose entries are numbers or arrays.
+    """
 
     mean: Any = MEAN
     jitter: Any = JITTER
@@ -41,26 +46,27 @@ class GaussianModel(Model):
     solves_mean = True
 
     @abstractmethod
-    def variances(self) -> Vector:
-        """The variance of each part of the state at the first time."""
+    def covariance(self) -> Matrix:
+        """The state's covariance at the first time."""
 
     @abstractmethod
     def transition(self, gap: Any) -> Transition:
-        """How the state moves across a gap."""
+        """How the state moves across a gap, in days."""
 
-    def shared_variance(self) -> Any:
-        """The covariance of two parts at the first time, unless they are independent."""
-        return None
+    def loading(self, band: int) -> Vector:
+        """The weight of each part of the state in a band's values. By default band k is part k."""
+        return [int(part == band) for part in range(len(self.covariance()))]
 
-    def _move(self, row: Rows) -> Transition:
-        """The transition into a row, which must leave the part that the row observes first."""
-        return self.transition(row.gap)
+    def _loading(self, band: Any) -> Loading:
+        return kalman.loading_of([self.loading(k) for k in range(self.n_bands)], band)
 
-    def _mean_and_jitter(self, row: Rows) -> tuple[Any, Any]:
-        return self.mean, self.jitter
+    def _in_band(self, role: str, band: Any) -> Any:
+        """The mean or the jitter of each row's band."""
+        own = {self.declared[name].band: getattr(self, name) for name in self.parameter_names(role)}
+        return kalman.by_band([own.get(k, own.get(0, 0.0)) for k in range(self.n_bands)], band)
 
-    def _initial(self, columns: int, zero: Array) -> Belief:
-        return kalman.initial_belief(self.variances(), self.shared_variance(), columns, zero)
+    def _white_variance(self, rows: Rows) -> Any:
+        return rows.variance + self._in_band("jitter", rows.band) ** 2
 
     @property
     def interpolates(self) -> bool:
@@ -79,14 +85,15 @@ class GaussianModel(Model):
 
     def _observe(self, belief: Belief, row: Rows) -> tuple[Belief, Innovation]:
         # A second column of ones gives the mean in closed form, by generalised least squares.
-        mean, jitter = self._mean_and_jitter(row)
-        values = (row.value - mean, 1.0)[: len(belief.means)]
-        return kalman.correct(belief, values, row.variance + jitter**2, row.observed)
+        values = (row.value - self._in_band("mean", row.band), 1.0)[: len(belief.means)]
+        noise = self._white_variance(row)
+        return kalman.correct(belief, self._loading(row.band), values, noise, row.observed)
 
     def score(self, series: Series, fit_mean: bool = False) -> Score:
         def step(carry: tuple[Belief, Array, Vector], row: Rows) -> tuple[Belief, Array, Vector]:
             belief, product, totals = carry
-            belief, innovation = self._observe(kalman.predict(belief, self._move(row)), row)
+            belief = kalman.predict(belief, self.transition(row.gap))
+            belief, innovation = self._observe(belief, row)
             error, weight = innovation.errors[0], innovation.weight
             # One logarithm of a running product serves for a logarithm at every point.
             product, exponent = split_exponent(jnp.where(row.observed, product * weight, product))
@@ -96,7 +103,7 @@ class GaussianModel(Model):
             return belief, product, tuple(a + b for a, b in zip(totals, terms, strict=True))
 
         zero = series.zero_like(self)
-        belief = self._initial(1 + fit_mean, zero)
+        belief = kalman.initial_belief(self.covariance(), 1 + fit_mean, zero)
         _, product, totals = series.fold(step, (belief, zero + 1, (zero,) * (1 + 2 * fit_mean)))
         deviance, *sums = totals
         value = -(deviance - logarithm(product) + log(2 * pi) * series.n_observed) / 2
@@ -107,7 +114,8 @@ class GaussianModel(Model):
 
     def first_belief(self, shape: tuple[int, ...]) -> Belief:
         """What `whiten` believes before any row, about columns of shape [*lanes, column]."""
-        belief = self._per_column()._initial(1, jnp.zeros((*shape[:-1], 1)))
+        zero = jnp.zeros((*shape[:-1], 1))
+        belief = kalman.initial_belief(self._per_column().covariance(), 1, zero)
         return belief._replace(means=((jnp.zeros(shape),) * len(belief.covariance),))
 
     def whiten(self, columns: Array, rows: Rows, belief: Belief | None = None) -> Whitened:
@@ -121,58 +129,68 @@ class GaussianModel(Model):
         rows = jax.tree.map(lambda x: x.reshape(*x.shape, *[1] * (columns.ndim - x.ndim)), rows)
 
         def step(belief: Belief, row: Any) -> tuple[Belief, Innovation]:
-            transition, values, white, observed = row
-            return kalman.correct(kalman.predict(belief, transition), (values,), white, observed)
+            transition, loading, values, white, observed = row
+            belief = kalman.predict(belief, transition)
+            return kalman.correct(belief, loading, (values,), white, observed)
 
-        white = rows.variance + model._mean_and_jitter(rows)[1] ** 2
-        steps = model._move(rows), jnp.moveaxis(columns, -1, 0), white, rows.observed
-        belief, innovations = lax.scan(step, belief or self.first_belief(columns.shape[:-1]), steps)
+        steps = model.transition(rows.gap), model._loading(rows.band), jnp.moveaxis(columns, -1, 0)
+        belief, innovations = kalman.scan(
+            step,
+            belief or self.first_belief(columns.shape[:-1]),
+            (*steps, model._white_variance(rows), rows.observed),
+            like=rows.gap,
+        )
         whitened = jnp.moveaxis(innovations.errors[0] * jnp.sqrt(innovations.weight), 0, -1)
         return Whitened(whitened, logarithm(innovations.variance).sum((0, -1)), belief)
 
     def _per_column(self) -> Self:
         return jax.tree.map(lambda x: jnp.asarray(x)[..., None], self)
 
-    def filter(self, rows: Rows) -> tuple[Belief, tuple[Belief, Innovation, Transition]]:
-        """The final belief about one curve, and the record of every step."""
+    def filter(self, rows: Rows) -> tuple[Belief, tuple[Belief, Innovation]]:
+        """The final belief about one curve, and each row's predicted belief and innovation."""
 
         def step(belief: Belief, row: Rows) -> tuple[Belief, Any]:
-            transition = self._move(row)
-            predicted = kalman.predict(belief, transition)
+            predicted = kalman.predict(belief, self.transition(row.gap))
             belief, innovation = self._observe(predicted, row)
-            return belief, (predicted, innovation, transition)
+            return belief, (predicted, innovation)
 
-        return lax.scan(step, self._initial(1, jnp.zeros(())), rows)
+        return lax.scan(step, kalman.initial_belief(self.covariance(), 1, jnp.zeros(())), rows)
 
     def one_step(self, rows: Rows) -> tuple[Array, Array]:
-        predicted, innovations, _ = self.filter(rows)[1]
-        return self._mean_and_jitter(rows)[0] + predicted.means[0][0], innovations.variance
+        predicted, innovations = self.filter(rows)[1]
+        mean = kalman.expected(predicted, self._loading(rows.band))[0]
+        return self._in_band("mean", rows.band) + mean, innovations.variance
 
     def ahead(self, rows: Rows, horizon: Array) -> tuple[Array, Array]:
+        """With several bands, each has a row of the results."""
+        band = np.arange(self.n_bands)[:, None]
         belief = kalman.predict(self.filter(rows)[0], self.transition(horizon))
-        return self.mean + belief.means[0][0], belief.covariance[0][0]
+        mean, variance = kalman.expected(belief, self._loading(band))
+        return self._in_band("mean", band) + mean, variance
+
+    def _smooth(self, rows: Rows) -> kalman.Smoothed:
+        matrices, weights = self.transition(rows.gap).matrix, self._loading(rows.band).weights
+        return kalman.smooth(*self.filter(rows)[1], matrices, weights)
 
     def smoothed(self, rows: Rows) -> tuple[Array, Array]:
         """Mean and variance of the process at each row, given all the observed rows."""
-        mean, variance, *_ = kalman.smooth(*self.filter(rows)[1])
-        return self._mean_and_jitter(rows)[0] + mean, variance
+        mean, variance, *_ = self._smooth(rows)
+        return self._in_band("mean", rows.band) + mean, variance
 
     def left_out(self, rows: Rows) -> Array:
-        _, _, weighted, precision = kalman.smooth(*self.filter(rows)[1])
+        _, _, weighted, precision = self._smooth(rows)
         return (jnp.log(precision / (2 * pi)) - weighted**2 / precision) / 2
 
     def draw(self, key: Array, rows: Rows, first: Array) -> Array:
-        # After so long a gap the state has forgotten the curve before, and is drawn afresh.
-        gap = jnp.where(first, lax.stop_gradient(100 * self.tau), rows.gap)
-        matrix, noise, shared = self._move(rows._replace(gap=gap))
-        white, *normals = jax.random.normal(key, (len(gap), len(noise) + 1)).T
-        shocks = [normal * _root(part) for normal, part in zip(normals, noise, strict=True)]
-        if shared is not None:
-            slope = shared / jnp.where(noise[0] > 0, noise[0], 1)
-            shocks[1] = slope * shocks[0] + normals[1] * _root(noise[1] - slope * shared)
-        mean, jitter = self._mean_and_jitter(rows)
-        process = kalman.propagate(matrix, tuple(shocks))[0]
-        return mean + process + white * _root(rows.variance + jitter**2)
+        # At its first row a curve forgets the one before, and its state is drawn afresh.
+        (matrix, noise), covariance = self.transition(rows.gap), self.covariance()
+        matrix = jax.tree.map(lambda entry: jnp.where(first, 0, entry), matrix)
+        noise = jax.tree.map(partial(jnp.where, first), *map(kalman.in_full, (covariance, noise)))
+        white, *normals = jax.random.normal(key, (len(first), len(noise) + 1)).T
+        states = kalman.propagate(matrix, kalman.correlated(noise, normals))
+        process = kalman.dot(self._loading(rows.band).weights, states)
+        scatter = kalman.standard_deviation(self._white_variance(rows))
+        return self._in_band("mean", rows.band) + process + white * scatter
 
     def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
         if not self.interpolates:
@@ -181,12 +199,12 @@ class GaussianModel(Model):
         return self.prediction(time, *self._smoothed_at(points, time), level)
 
     def _smoothed_at(
-        self, known: Points, time: np.ndarray, second: np.ndarray | None = None
+        self, known: Points, time: np.ndarray, band: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Mean and variance at each time, which joins the curve as an unobserved row."""
         order = np.argsort(np.concatenate([known.time, time]), kind="stable")
         blank = np.zeros(len(time))
-        added = {"time": time, "mag": blank, "magerr": blank, "band": second}
+        added = {"time": time, "mag": blank, "magerr": blank, "band": band}
         columns: dict[str, Any] = {
             name: np.concatenate([getattr(known, name), column])[order]
             for name, column in added.items()
@@ -196,11 +214,6 @@ class GaussianModel(Model):
         mean, variance = in_float64(_smoothed, self, bucketed(replace(known, **columns)), observed)
         asked = np.argsort(order)[len(known.time) :]
         return mean[asked], variance[asked]
-
-
-def _root(variance: Array) -> Array:
-    """The floor keeps the derivative finite at zero gaps and without noise."""
-    return jnp.sqrt(jnp.maximum(variance, 1e-300))
 
 
 @jax.jit
@@ -216,12 +229,12 @@ class IAR(GaussianModel):
 
     name = "IAR"
 
-    def variances(self) -> Vector:
-        return (self.sigma**2,)
+    def covariance(self) -> Matrix:
+        return ((self.sigma**2,),)
 
     def transition(self, gap: Any) -> Transition:
         kept, lost = decay(gap * (1 / self.tau))
-        return Transition(((kept,),), (self.sigma**2 * lost * (2 - lost),))
+        return Transition(((kept,),), ((self.sigma**2 * lost * (2 - lost),),))
 
 
 class RotatingModel(GaussianModel):
@@ -273,12 +286,12 @@ class CIAR(RotatingModel):
 
     name = "CIAR"
 
-    def variances(self) -> Vector:
-        return self.sigma**2, self.c * self.sigma**2
+    def covariance(self) -> Matrix:
+        return kalman.diagonal(self.sigma**2, self.c * self.sigma**2)
 
     def transition(self, gap: Any) -> Transition:
         cos, sin, renewed = self.spiral(gap)
-        noise = tuple(variance * renewed for variance in self.variances())
+        noise = kalman.diagonal(self.sigma**2 * renewed, self.c * self.sigma**2 * renewed)
         return Transition(((cos, -sin), (sin, cos)), noise)
 
     @property

@@ -1,7 +1,7 @@
 """How a model declares a parameter, and the five parameters that models share."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from aits_jax.models.tracing import is_traced, namespace
 
 VALUES = "values"  # the unit of a parameter that scales with the curve's values
 ROLES = ("tau", "sigma", "mean", "jitter", "frequency")
+# The names of other columns of a fit, and of arguments of the verbs.
+RESERVED = ("id", "band", "status", "bound", "loglik", "bic", "phi", "model", "seed", "draws")
 N_TAUS = 20
 WHITE_TAUS = (20, 9, 4)  # times shorter than the shortest gap
 
@@ -73,6 +75,23 @@ class Parameter:
     """Which of "tau", "sigma", "mean", "jitter" and "frequency" it is, if under another name."""
     example: Any = None
     """Its value in a simulated survey, if not the default."""
+
+    def declared_as(self, name: str) -> "Parameter":
+        """The declaration under this name, checked. The name of a role gives it that role."""
+        own = replace(self, role=name) if name in ROLES else self
+        if name in RESERVED:
+            raise InputError(f"fits and simulations use {name!r} already; choose another name")
+        if own.role not in ("", *ROLES):
+            raise InputError(f"{name}'s role must be one of {', '.join(ROLES)}; got {own.role!r}")
+        if own.fitted and own.bounds is None:
+            raise InputError(f"{name} needs bounds, or fitted=False")
+        if not own.fitted and own.default is None:
+            raise InputError(f"{name} is not fitted, so it needs a default")
+        if own.fitted and own.role != "jitter" and not callable(own.bounds):
+            (low, high), (lowest, highest) = own.bounds, own.valid
+            if not lowest < low < high < highest:
+                raise InputError(f"{name}'s bounds must rise, strictly inside its valid range")
+        return own
 
     def checked(self, name: str, given: Any) -> Any:
         """A float or float64 array in this parameter's unit; a traced value is left alone."""

@@ -17,16 +17,14 @@ Carry = TypeVar("Carry")
 class Rows(NamedTuple):
     """Arrays with time on the leading axis, or one row of them. The first gap is zero.
 
-    Two bands are interleaved: `second` marks the second's rows, and `switched` each row whose band
-    is not that of the row before.
+    Several bands are interleaved, and `band` is then the index of each row's.
     """
 
     gap: Any
     value: Any
     variance: Any = None
     observed: Any = None
-    second: Any = None
-    switched: Any = None
+    band: Any = None
 
 
 class Series(NamedTuple):
@@ -65,8 +63,5 @@ def rows_of(batch: Batch) -> Rows:
     observed = index < batch.counts
     columns = jnp.diff(time, axis=0, prepend=time[:1]), batch.value, batch.error**2
     gap, value, variance = (jnp.where(observed, column, 0) for column in columns)
-    if batch.band is None:
-        return Rows(gap, value, variance, observed)
-    second = observed & (batch.band > 0)
-    before = jnp.concatenate([jnp.zeros_like(second[:1]), second[:-1]])
-    return Rows(gap, value, variance, observed, second, second != before)
+    band = None if batch.band is None else jnp.where(observed, batch.band, 0).astype(np.int32)
+    return Rows(gap, value, variance, observed, band)

@@ -14,7 +14,7 @@ from aits_jax.compute.elementary import decay
 from aits_jax.data.points import Points
 from aits_jax.inference.fitting import fit_points
 from aits_jax.models.gaussian import IAR, GaussianModel
-from aits_jax.models.kalman import Transition, Vector
+from aits_jax.models.kalman import Matrix, Transition, diagonal
 from aits_jax.models.parameters import Parameter
 from aits_jax.models.series import rows_of
 from aits_jax.search.pooling import Pooled
@@ -28,8 +28,8 @@ class SmoothWalk(GaussianModel):
 
     name = "smooth walk"
 
-    def variances(self) -> Vector:
-        return self.sigma**2, self.sigma**2
+    def covariance(self) -> Matrix:
+        return diagonal(self.sigma**2, self.sigma**2)
 
     def transition(self, gap: Any) -> Transition:
         x = gap * (1 / self.tau)
@@ -39,7 +39,7 @@ class SmoothWalk(GaussianModel):
         series = x**3 * (4 / 3 - x * (2 - 1.6 * x))
         noise = jnp.where(x < 0.02, series, renewed - both * (1 + x)), renewed + both * (1 - x)
         matrix = (kept * (1 + x), kept * x), (-kept * x, kept * (1 - x))
-        return Transition(matrix, (scale * noise[0], scale * noise[1]), scale * both * x)
+        return Transition(matrix, ((scale * noise[0],), (scale * both * x, scale * noise[1])))
 
 
 class EitherWalk(SmoothWalk):
@@ -49,7 +49,7 @@ class EitherWalk(SmoothWalk):
 
     def transition(self, gap: Any) -> Transition:
         rough = IAR.unchecked(tau=self.tau, sigma=self.sigma).transition(gap)
-        padded = Transition(((rough.matrix[0][0], 0), (0, 0)), (rough.noise[0], 0), 0)
+        padded = Transition(((rough.matrix[0][0], 0), (0, 0)), diagonal(rough.noise[0][0], 0))
         return jax.tree.map(partial(jnp.where, self.smooth > 0), super().transition(gap), padded)
 
 
