@@ -14,8 +14,8 @@ from aits_jax.compute import batching, cache
 from aits_jax.compute.devices import Machine, find_machine
 from aits_jax.compute.kernels import Kernel
 from aits_jax.inference import fitting, kernel, task
-from aits_jax.search import evidence, folds, noise, period
-from aits_jax.spectra import ckp_sums, gls, mhaov, periodograms, sums
+from aits_jax.search import evidence, folds, noise, peaks, period
+from aits_jax.spectra import ckp_sums, gls, mhaov, periodograms, sums, whole
 from tests.oracles import random_curve
 from tests.test_spectra import star
 
@@ -41,6 +41,7 @@ def as_on_a_gpu(monkeypatch):
 
     def switch():
         monkeypatch.setattr(batching, "GPU_LANES", 32)
+        monkeypatch.setattr(whole, "SMALLEST_CAPACITY", 2**17)
         for module in (task, periodograms, period):
             monkeypatch.setattr(module, "find_machine", lambda device: machine)
 
@@ -147,7 +148,7 @@ def test_the_search_works_in_gpu_shapes_and_lowers_for_cuda(calls, as_on_a_gpu):
     as_on_a_gpu()
     for expected, found in zip(on_cpu, everything(), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
-    modules = evidence, folds, noise, mhaov, sums
+    modules = evidence, folds, noise, mhaov, peaks, sums, whole
     assert set(calls) >= {k for m in modules for k in vars(m).values() if isinstance(k, Kernel)}
     assert_all_lower_for_cuda(calls)
 

@@ -1,13 +1,16 @@
 """Each further periodogram and filter against its definition."""
 
+import jax
 import numpy as np
 import pytest
 from scipy import signal, stats
 
 import aits_jax as aits
-from aits_jax.search.peaks import harmonic_sums, highest_peaks
+from aits_jax.search.peaks import flattened, harmonic_sums, highest_peaks
 from aits_jax.search.tuning import potential_contrast
 from aits_jax.spectra.grid import Grid
+from aits_jax.spectra.whole import Power
+from tests.test_batching import peaks_by_loop
 from tests.test_spectra import CADENCES, spot_checks, star
 
 
@@ -128,17 +131,41 @@ def test_every_method_finds_a_sinusoid(method, tune):
     assert found.periodic
 
 
-def test_peaks_and_harmonic_sums():
-    power = np.random.default_rng(0).exponential(size=200_000).astype(np.float32)
-    grid = Grid(1e-4, 1e-4, len(power))
-    tops = signal.find_peaks(power)[0]
-    found = highest_peaks(power, grid, 1.5e-4, 3)
-    assert set(np.round(found[:, 0] / 1e-4) - 1) <= set(tops[np.argsort(-power[tops])[:6]])
-    assert found[0, 1] >= power.max()
-    sums, fine = harmonic_sums(power, grid, 4)
-    for index in (10, 4000, 77_776):
-        assert sums[index] == pytest.approx(power[np.arange(1, 5) * index // 2 - 1].sum())
-        assert fine.at(index) == pytest.approx(grid.at(index // 2 - 1))
+def power_on(device, values, grid):
+    """As a CPU holds it, or padded as an accelerator does."""
+    padded = np.pad(values, (0, 2**15 - len(values)))
+    return Power(values if device == "cpu" else jax.device_put(padded), grid)
+
+
+@pytest.mark.parametrize("device", ["cpu", "accelerator"])
+@pytest.mark.parametrize(("harmonics", "finer"), [(1, 1), (6, 3), (8, 4)])
+def test_peaks_of_harmonic_sums_are_those_of_a_loop(harmonics, finer, device):
+    values = np.random.default_rng(0).exponential(size=20 * 1024 + 100).astype(np.float32)
+    power = power_on(device, values, Grid(1e-3, 1e-3, len(values)))
+    stretches = np.split(values, 1024 * np.arange(1, 20))
+    flat = np.concatenate([[0], *(each / each.mean() for each in stretches)])
+    whole, part = np.divmod(np.arange(finer * (len(flat) // harmonics - 1)), finer)
+    frequency = 1e-3 * (whole + part / finer)
+    orders = range(1, harmonics + 1)
+    sums = sum(flat[k * whole + np.rint(k * part / finer).astype(int)] for k in orders)
+    inside = (frequency > 0.1003) & (frequency < 1.2003)
+    heights = np.r_[-1e3, (sums - np.log1p(frequency / 2))[inside], -1e3]
+    place, height = peaks_by_loop(heights, 10, 2.5 * finer, 2, len(heights) - 3)
+    limits = frequency[inside][[0, -1]] + [-1e-6, 1e-6]
+    with aits.float64():
+        summed = harmonic_sums(flattened(power), harmonics) if finer > 1 else flattened(power)
+        found = highest_peaks(summed, 10, 2.5e-3, limits, knee=2.0)
+    np.testing.assert_allclose(found[:, 0], limits[0] + (place - 1) * 1e-3 / finer, atol=2e-6)
+    np.testing.assert_allclose(found[:, 1], height, rtol=1e-5)
+
+
+@pytest.mark.parametrize("device", ["cpu", "accelerator"])
+def test_the_limits_can_be_peaks(device):
+    power = power_on(device, np.arange(500, dtype=np.float32), Grid(1.0, 1.0, 500))
+    with aits.float64():
+        assert highest_peaks(power, 3, 1.0).tolist() == [[500, 499]]
+        assert highest_peaks(power, 3, 1.0, (7, 70.5)).tolist() == [[70, 69]]
+        assert not len(highest_peaks(power, 3, 1.0, (600, 700)))
 
 
 def test_variability_matches_its_formulas():

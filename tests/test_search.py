@@ -6,12 +6,13 @@ from scipy import linalg, special
 
 import aits_jax as aits
 from aits_jax.compute.devices import find_machine
-from aits_jax.search import evidence, peaks
+from aits_jax.search import evidence
 from aits_jax.search.design import ORDER, map_pooled
 from aits_jax.search.noise import Noise
 from aits_jax.search.pooling import Pooled
 from aits_jax.search.spurious import spurious_cause
 from aits_jax.search.surrogates import surrogate
+from aits_jax.spectra import whole
 from tests.oracles import JULIAN
 
 
@@ -275,7 +276,7 @@ def test_bad_rows_and_options():
 
 
 def test_a_long_span_needs_no_more_frequencies_than_its_range(monkeypatch):
-    sizes, tiled_power = [], peaks.tiled_power
+    sizes, tiled_power = [], whole.tiled_power
 
     def recording(curves, *rest):
         curves = list(curves)
@@ -283,7 +284,7 @@ def test_a_long_span_needs_no_more_frequencies_than_its_range(monkeypatch):
         assert max(sizes) < 10**5
         return tiled_power(curves, *rest)
 
-    monkeypatch.setattr(peaks, "tiled_power", recording)
+    monkeypatch.setattr(whole, "tiled_power", recording)
     rng = np.random.default_rng(0)
     time = rng.uniform(0, 3e7, 200)
     curve = aits.LightCurve(time, rng.normal(np.sin(2 * np.pi * time / 123_456), 0.2), 0.2)

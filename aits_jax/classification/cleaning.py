@@ -12,11 +12,11 @@ from aits_jax.compute.devices import DeviceLike, Machine, find_machine
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import OK, Curve, Points, flag
 from aits_jax.data.survey import Survey, as_survey
-from aits_jax.search.peaks import spectra
 from aits_jax.search.variability import variability
 from aits_jax.spectra.gls import GLS
 from aits_jax.spectra.grid import MOST_FREQUENCIES, Grid
 from aits_jax.spectra.tiles import Spectrum
+from aits_jax.spectra.whole import Power, map_spectra
 
 FEWEST_POINTS = 15
 HIGHEST_FREQUENCY, OVERSAMPLE = 5.0, 10
@@ -48,10 +48,10 @@ def top_peaks(curves: Sequence[Curve], machine: Machine) -> np.ndarray:
         step = 1 / (OVERSAMPLE * np.ptp(curves[key][0]))
         return GLS(*curves[key]), Grid(step, step, max(int(HIGHEST_FREQUENCY / step), 1))
 
-    peaks = np.empty((len(curves), 2))
-    for key, power, grid in spectra(len(curves), task, machine):
-        peaks[key] = grid.at(power.argmax()), power.max()
-    return peaks
+    def highest(_: int, power: Power) -> tuple[float, float]:
+        return power.grid.at(int(power.values.argmax())), float(power.values.max())
+
+    return np.reshape(map_spectra(len(curves), task, highest, machine), (-1, 2))
 
 
 def clean(

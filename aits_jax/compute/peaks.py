@@ -6,6 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from aits_jax.compute.linear import namespace_of
+
 BLOCK = 64  # points; XLA sorts slowly on a CPU, so only the best blocks are searched
 
 
@@ -24,48 +26,56 @@ def top_peaks(
     Only points `first` to `last` can be peaks, and never the spectrum's two ends. Pad it with minus
     infinity for an end to count. A peak within `separation` steps of a higher one is passed over.
     """
-    size = len(power) - 2
-    below, middle, above = power[:-2], power[1:-1], power[2:]
-    index = jnp.arange(1, size + 1, dtype=np.int32)
-    first, last = (jnp.clip(end, 0, size + 1).astype(np.int32) for end in (first, last))
-    is_peak = (middle > below) & (middle >= above) & (index >= first) & (index <= last)
-    height = jnp.where(is_peak, _vertex(below, middle, above).height, -np.inf)
+    size = -(-max(len(power) - 2, count) // BLOCK) * BLOCK
+    first, last = jnp.maximum(first, 1), jnp.minimum(last, len(power) - 2)
+    power = jnp.pad(power, (0, size + 2 - len(power)))
 
-    padding = -(-max(size, count) // BLOCK) * BLOCK - size
-    blocks = jnp.pad(height, (0, padding), constant_values=-np.inf).reshape(-1, BLOCK)
+    def within(index: Array) -> Array:
+        return (index >= first.astype(np.int32)) & (index <= last.astype(np.int32))
+
+    height = jnp.where(
+        within(jnp.arange(1, size + 1, dtype=np.int32)), maxima(power).height, -np.inf
+    )
     # A peak can pass over the best of one neighbouring block.
-    chosen = lax.top_k(blocks.max(1), min(count if separation is None else 2 * count, len(blocks)))[
-        1
-    ]
-    height = blocks[chosen].ravel()
-    index = (1 + BLOCK * chosen[:, None] + np.arange(BLOCK, dtype=np.int32)).ravel()
+    index = best_blocks(
+        height.reshape(-1, BLOCK).max(1), count if separation is None else 2 * count
+    )
+    found = maxima(power[index])
+    height = jnp.where(within(index[:, 1:-1]), found.height, -np.inf)
+    return highest(Peaks(index[:, 1:-1] + found.position.astype(float), height), count, separation)
+
+
+def maxima(power: Array) -> Peaks:
+    """For each point but the ends of the last axis, the top of the parabola through its neighbours.
+
+    Positions count from the point itself. Where it is no maximum, the height is minus infinity.
+    """
+    below, middle, above = power[..., :-2], power[..., 1:-1], power[..., 2:]
+    is_peak, bend = (middle > below) & (middle >= above), (middle - below) + (middle - above)
+    xp = namespace_of(power)
+    is_curved = is_peak & (bend < np.inf)
+    slope = xp.where(is_curved, above, 0) - xp.where(is_curved, below, 0)
+    shift = slope / xp.where(is_peak, 2 * bend, 1)
+    return Peaks(shift, xp.where(is_peak, middle + slope * shift / 4, -np.inf))
+
+
+def best_blocks(heights: Array, count: int) -> Array:
+    """From each block's highest peak, the best blocks' points, and one more to each side."""
+    chosen = lax.top_k(heights, min(count, len(heights)))[1]
+    return BLOCK * chosen[:, None] + np.arange(BLOCK + 2, dtype=np.int32)
+
+
+def highest(peaks: Peaks, count: int, separation: Any = None) -> Peaks:
+    """The highest `count` that are not within `separation` of a higher such one."""
+    position, height = peaks.position.ravel(), peaks.height.ravel()
     if separation is None:
         height, kept = lax.top_k(height, count)
-    else:
-        # Nearness is judged between the parabolas' tops.
-        shift = _vertex(*(power.at[index + k].get(mode="clip") for k in (-1, 0, 1))).position
-        height, kept = _highest_apart(height, index + shift.astype(float), separation, count)
-    index = jnp.minimum(index[kept], size)
-    shift = _vertex(power[index - 1], power[index], power[index + 1]).position
-    return Peaks(index + jnp.where(height > -np.inf, shift, 0).astype(float), height)
+        return Peaks(position[kept], height)
 
-
-def _vertex(below: Array, middle: Array, above: Array) -> Peaks:
-    """The top of the parabola through three points, from the middle one; that point if none."""
-    bend = 2 * middle - below - above
-    slope = jnp.where((bend > 0) & (bend < np.inf), above - below, 0)
-    shift = slope / (2 * jnp.where(bend > 0, bend, 1))
-    return Peaks(shift, middle + slope * shift / 4)
-
-
-def _highest_apart(height: Array, position: Array, separation: Any, count: int) -> Any:
-    """The heights and places of the highest `count` that are not near a higher such one."""
-
-    def take(height: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
+    def take(height: Array, _: None) -> tuple[Array, Peaks]:
         top = height.max()
         # argmax itself is several times slower on a CPU.
-        places = jnp.arange(len(height), dtype=np.float32)
-        best = jnp.where(height == top, places, len(height) - 1).min().astype(np.int32)
-        return jnp.where(abs(position - position[best]) > separation, height, -np.inf), (top, best)
+        best = jnp.where(height == top, position, np.inf).min()
+        return jnp.where(abs(position - best) > separation, height, -np.inf), Peaks(best, top)
 
     return lax.scan(take, height, length=count)[1]

@@ -1,6 +1,7 @@
 """Which frequencies the default search fits: peaks first, then the relatives of the best."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,7 +10,7 @@ import numpy as np
 from aits_jax.compute.devices import Machine
 from aits_jax.search.design import map_pooled
 from aits_jax.search.folds import Folds, fit_folds, robust_evidence
-from aits_jax.search.peaks import apart, flattened, harmonic_sums, highest_peaks, spectra
+from aits_jax.search.peaks import apart, flattened, harmonic_sums, highest_peaks
 from aits_jax.search.pooling import Pooled
 from aits_jax.search.scope import SHAPED_FREQUENCY, Search
 from aits_jax.spectra.ckp import CKP
@@ -17,6 +18,7 @@ from aits_jax.spectra.gls import GLS
 from aits_jax.spectra.grid import MOST_FREQUENCIES, Grid
 from aits_jax.spectra.sums import Sums, Window
 from aits_jax.spectra.tiles import Spectrum
+from aits_jax.spectra.whole import Power, map_spectra
 
 LANES = 16  # frequencies in one fit
 SPARSE = 128  # points; a curve with no more has more rival peaks, and cheaper fits
@@ -51,8 +53,8 @@ def _peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
     # Frequencies, each with its place in the queue: its rank over its source's share.
     queues: list[list[tuple[float, float]]] = [[] for _ in searches]
 
-    def enqueue(key: int, power: np.ndarray, grid: Grid, share: int, width: float = 1) -> None:
-        found = searches[key].peaks(power, grid, share * wanted[key] // 10, width)
+    def enqueue(key: int, power: Power, share: int, width: float = 1) -> None:
+        found = searches[key].peaks(power, share * wanted[key] // 10, width)
         queues[key] += [(rank / share, frequency) for rank, frequency in enumerate(found)]
 
     def gls(key: int) -> tuple[Spectrum, Grid]:
@@ -69,19 +71,20 @@ def _peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
             some = np.sort(np.random.default_rng(0).permutation(len(curve.time))[:CKP_POINTS])
         return CKP(curve.time[some], curve.value[some], curve.error[some], None, CKP_SIGMA_T), grid
 
-    for key, power, grid in spectra(len(searches), gls, machine):
-        enqueue(key, power, grid, SHARES[1])
-        level = flattened(power)
+    def read_gls(key: int, power: Power) -> None:
+        enqueue(key, power, SHARES[1])
+        flat = flattened(power)
         for harmonics, share in list(SHARES.items())[1:]:
-            summed = harmonic_sums(level if harmonics > 2 else power, grid, harmonics)
-            enqueue(key, *summed, share, 0.5)
-    for key, power, grid in spectra(len(searches), ckp, machine):
-        enqueue(key, power, grid, CKP_SHARE)
+            summed = harmonic_sums(flat if harmonics > 2 else power, harmonics)
+            enqueue(key, summed, share, width=0.5)
+
+    def read_extremes(index: int, power: Power) -> None:
+        enqueue(skewed[index], power, EXTREMES_SHARE, width=0.5)
+
     skewed = [key for key, (curve, *_) in enumerate(searches) if abs(_skew(curve)) > SKEWED]
-    for index, power, grid in spectra(
-        len(skewed), lambda k: _extremes(searches[skewed[k]]), machine
-    ):
-        enqueue(skewed[index], power, grid, EXTREMES_SHARE, 0.5)
+    map_spectra(len(searches), gls, read_gls, machine)
+    map_spectra(len(searches), ckp, partial(enqueue, share=CKP_SHARE), machine)
+    map_spectra(len(skewed), lambda k: _extremes(searches[skewed[k]]), read_extremes, machine)
     ordered = [np.array(sorted(queue))[:, 1] for queue in queues]
     return [
         found[apart(found, 0.4 / search.curve.span, count)]
@@ -115,10 +118,10 @@ def _window_peaks(searches: Sequence[Search], machine: Machine) -> list[np.ndarr
         grid = Grid(6 * step, step, min(int(highest / step) + 8, MOST_FREQUENCIES))
         return Window(curve.time, curve.value, curve.error), grid
 
-    found = [np.empty(0)] * len(searches)
-    for key, power, grid in spectra(len(searches), window, machine):
-        found[key] = highest_peaks(power, grid, 1 / searches[key].curve.span, 3)[:, 0]
-    return found
+    def read(key: int, power: Power) -> np.ndarray:
+        return highest_peaks(power, 3, 1 / searches[key].curve.span)[:, 0]
+
+    return map_spectra(len(searches), window, read, machine)
 
 
 def _relatives(search: Search, folds: Folds, aliases: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 from aits_jax.compute.devices import Machine
 from aits_jax.search.candidates import fit_at
 from aits_jax.search.design import HARMONICS
-from aits_jax.search.peaks import spectra
 from aits_jax.search.scope import Search
 from aits_jax.search.significance import (
     against_red_noise,
@@ -21,6 +20,7 @@ from aits_jax.search.spurious import spurious_cause
 from aits_jax.spectra.gls import GLS
 from aits_jax.spectra.grid import Grid
 from aits_jax.spectra.tiles import Spectrum
+from aits_jax.spectra.whole import map_spectra
 
 ROUNDS = 5
 SURE = np.log(1e-6)
@@ -80,8 +80,4 @@ def _highest(searches: Sequence[Search], machine: Machine) -> list[np.ndarray]:
         curve = searches[key].curve.winsorised
         return GLS(curve.time, curve.value, curve.relative_error), searches[key].grid()
 
-    found = {
-        key: searches[key].peaks(power, grid, 1)
-        for key, power, grid in spectra(len(searches), gls, machine)
-    }
-    return [found[key] for key in range(len(searches))]
+    return map_spectra(len(searches), gls, lambda k, power: searches[k].peaks(power, 1), machine)

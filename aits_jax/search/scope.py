@@ -7,6 +7,7 @@ import numpy as np
 from aits_jax.search.peaks import highest_peaks
 from aits_jax.search.pooling import Pooled
 from aits_jax.spectra.grid import MOST_FREQUENCIES, Grid
+from aits_jax.spectra.whole import Power
 
 # Per day. Faster stars are nearly sinusoidal, so need neither the CKP nor harmonics beyond this.
 SHAPED_FREQUENCY = 20.0
@@ -42,10 +43,9 @@ class Search(NamedTuple):
         total = np.log((self.highest + KNEE + 1 / self.curve.span) / (self.lowest + KNEE))
         return -np.log((frequency + KNEE) * float(total))
 
-    def peaks(self, power: np.ndarray, grid: Grid, count: int, width: float = 1) -> np.ndarray:
-        """The frequencies of the highest peaks within the range, `width` / span apart."""
-        first, last = ((end - grid.first) / grid.step for end in (self.lowest, self.highest))
-        first = max(int(np.ceil(first - 1e-6)), 0)
-        part = power[first : max(int(last) + 1, 0)]
-        inside = Grid(grid.at(first), grid.step, len(part))
-        return highest_peaks(part, inside, width / self.curve.span, count)[:, 0]
+    def peaks(
+        self, power: Power, count: int, width: float = 1, knee: float | None = None
+    ) -> np.ndarray:
+        """The frequencies of the `highest_peaks` within the range, `width` / span apart."""
+        limits = self.lowest, self.highest
+        return highest_peaks(power, count, width / self.curve.span, limits, knee)[:, 0]

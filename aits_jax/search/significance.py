@@ -15,12 +15,13 @@ from aits_jax.compute.regression import harmonic_columns
 from aits_jax.search.design import HARMONICS, map_pooled
 from aits_jax.search.evidence import Evidence, weigh
 from aits_jax.search.noise import WHITE, Noise, fit_noise, red_parts
-from aits_jax.search.peaks import flattened, harmonic_sums, slow_end, spectra
+from aits_jax.search.peaks import flattened, harmonic_sums, slow_end
 from aits_jax.search.pooling import Pooled
-from aits_jax.search.scope import Search
+from aits_jax.search.scope import KNEE, Search
 from aits_jax.spectra.grid import Grid
 from aits_jax.spectra.sums import Sums
 from aits_jax.spectra.tiles import Spectrum
+from aits_jax.spectra.whole import Power, map_spectra
 
 TRIALS = 4  # frequencies weighed together
 SUMMED_HARMONICS = 6
@@ -61,23 +62,17 @@ def whitened_peaks(
         scores = (curve.value - reds[key]) / (curve.error**2 + noises[key].jitter ** 2)
         return Sums(curve.time, scores / (abs(scores).sum() or 1)), search.grid_with_harmonics()
 
-    found = [np.empty(0)] * len(searches)
-    for key, power, grid in spectra(len(searches), whitened, machine):
-        search, level = searches[key], flattened(power)
-        summed = harmonic_sums(level, grid, SUMMED_HARMONICS)
+    def read(key: int, power: Power) -> np.ndarray:
+        search, flat = searches[key], flattened(power)
         peaks = [
-            _likeliest(search, level, grid),
-            _likeliest(search, *summed),
-            search.peaks(slow_end(power), grid, 1),
+            search.peaks(flat, 1, knee=KNEE),
+            search.peaks(harmonic_sums(flat, SUMMED_HARMONICS), 1, knee=KNEE),
+            search.peaks(slow_end(power), 1),
             np.array([search.lowest]),
         ]
-        found[key] = np.hstack(peaks)[: TRIALS - 1]
-    return found
+        return np.hstack(peaks)[: TRIALS - 1]
 
-
-def _likeliest(search: Search, power: np.ndarray, grid: Grid) -> np.ndarray:
-    frequency = grid.at(np.arange(grid.size, dtype=np.float32))
-    return search.peaks(power + search.log_prior(frequency), grid, 1)
+    return map_spectra(len(searches), whitened, read, machine)
 
 
 def against_red_noise(

@@ -7,7 +7,7 @@ import numpy as np
 from aits_jax.compute.devices import Machine
 from aits_jax.data.points import Curve
 from aits_jax.search.design import differentiated
-from aits_jax.search.peaks import highest_peaks, spectra
+from aits_jax.search.peaks import highest_peaks
 from aits_jax.search.ranker import N_ANSWERS, Ranking
 from aits_jax.search.scope import Search
 from aits_jax.search.tuning import CANDIDATES, OFFSETS, potential_contrast
@@ -16,6 +16,7 @@ from aits_jax.spectra.fourier import inverse_errors, plain_fit, series_design
 from aits_jax.spectra.grid import Grid
 from aits_jax.spectra.methods import Method
 from aits_jax.spectra.tiles import Spectrum
+from aits_jax.spectra.whole import Power, map_spectra
 
 
 def single_search(
@@ -28,17 +29,17 @@ def single_search(
     def task(key: int) -> tuple[Spectrum, Grid]:
         return method.prepare(curves[key], searches[key].highest), searches[key].grid()
 
-    rankings = {}
-    for key, power, grid in spectra(len(searches), task, machine):
+    def read(key: int, power: Power) -> Ranking:
         search, curve = searches[key], curves[key]
         span = search.curve.span
-        peaks = highest_peaks(power, grid, 1 / span, CANDIDATES if tune else N_ANSWERS)
+        peaks = highest_peaks(power, CANDIDATES if tune else N_ANSWERS, 1 / span)
         frequency, height = (_tuned(search, curve, peaks[:, 0]) if tune else peaks)[:N_ANSWERS].T
         top, errors = frequency[0], np.full(len(frequency), np.nan)
         limits = max(top - 0.25 / span, search.lowest), min(top + 0.25 / span, search.highest)
         frequency[0], errors[0] = refine(curve, top, limits, method.harmonics)
-        rankings[key] = Ranking(frequency, errors, height, np.nan * height)
-    return [rankings[key] for key in range(len(searches))]
+        return Ranking(frequency, errors, height, np.nan * height)
+
+    return map_spectra(len(searches), task, read, machine)
 
 
 def _tuned(search: Search, curve: Curve, peaks: np.ndarray) -> np.ndarray:

@@ -13,8 +13,7 @@ import numpy as np
 from aits_jax.compute.batching import capacity_for
 from aits_jax.compute.devices import Machine
 from aits_jax.errors import InputError
-from aits_jax.spectra.ckp_sums import BUMP_SPACING, Curve, ckp_direct, ckp_factored, ckp_pairs
-from aits_jax.spectra.grid import Grid
+from aits_jax.spectra.ckp_sums import BUMP_SPACING, CKPInputs, ckp_direct, ckp_factored, ckp_pairs
 from aits_jax.spectra.tiles import WIDTHS, Spectrum, Tiling, padded_to, rows_for
 
 NARROWEST_SIGMA_T = 0.02
@@ -82,16 +81,16 @@ class CKP(Spectrum):
         paired, width = _cheapest_width(pairs * harmonics, size)
         single, narrow = _cheapest_width(capacity, size)
         if 3 * self.n_bumps * harmonics * single < paired:
-            return Tiling(ckp_factored, capacity, narrow, 1, vmapped=False)
+            return Tiling(ckp_factored.launch, capacity, narrow, 1, vmapped=False)
         options = (("block", PAIRS_PER_BLOCK[machine.is_cpu]),)
         return Tiling(
-            ckp_pairs, capacity, width, rows_for(width) if size > 2 * width else 1, options
+            ckp_pairs.launch, capacity, width, rows_for(width) if size > 2 * width else 1, options
         )
 
-    def inputs(self, capacity: int) -> Curve:
+    def inputs(self, capacity: int) -> CKPInputs:
         time, value = padded_to(capacity, self.time, self.value)
         series, harmonics = cosine_series(self.sigma_t)
-        return Curve(
+        return CKPInputs(
             time=time,
             value=value,
             count=len(self.time),
@@ -105,9 +104,6 @@ class CKP(Spectrum):
     def direct_block(self, frequency: np.ndarray) -> np.ndarray:
         curve = self.inputs(capacity_for(len(self.time), 4096))
         return self.scale * ckp_direct(curve, self.sigma_t, frequency)
-
-    def finish(self, tile: np.ndarray, grid: Grid) -> np.ndarray:
-        return tile * self.scale
 
 
 def _cheapest_width(points: int, size: int) -> tuple[float, int]:

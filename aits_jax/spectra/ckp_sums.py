@@ -20,7 +20,7 @@ HAMMING = (0.54, 0.46)
 BUMP_SPACING = 0.55  # in units of sigma_y; bumps then rebuild the Gaussian to 2e-7
 
 
-class Curve(NamedTuple):
+class CKPInputs(NamedTuple):
     """Times from zero and values in units of sigma_y, both padded; K's cosine series."""
 
     time: Any
@@ -33,11 +33,11 @@ class Curve(NamedTuple):
     n_bumps: Any
 
 
-def _n_blocks(curve: Curve, size: int) -> Array:
+def _n_blocks(curve: CKPInputs, size: int) -> Array:
     return (curve.count * (curve.count - 1) // 2 + size - 1) // size
 
 
-def _pairs(curve: Curve, block: Array, size: int) -> tuple[Array, Array]:
+def _pairs(curve: CKPInputs, block: Array, size: int) -> tuple[Array, Array]:
     """Lag and weight of a block of the pairs i < j; the weight is doubled to count j < i."""
     pair = (block * size + jnp.arange(size)).astype(np.float64)
     later = jnp.floor((1 + jnp.sqrt(1 + 8 * pair)) / 2)
@@ -51,16 +51,16 @@ def _pairs(curve: Curve, block: Array, size: int) -> tuple[Array, Array]:
     return lag, jnp.where(later < curve.count, 2 * centred * window, 0)
 
 
-def _diagonal(curve: Curve) -> Array:
+def _diagonal(curve: CKPInputs) -> Array:
     return curve.count * (1 - curve.potential)
 
 
 @Kernel
-def ckp_pairs(curves: Curve, first: Array, step: Array, *, width: int, block: int) -> Array:
+def ckp_pairs(curves: CKPInputs, first: Array, step: Array, *, width: int, block: int) -> Array:
     # Loop counts stay outside vmap, which would otherwise copy every grid at every step.
     n_blocks, n_harmonics = _n_blocks(curves, block).max(), curves.n_harmonics.max()
 
-    def tile_power(curve: Curve, first: Array, step: Array) -> Array:
+    def tile_power(curve: CKPInputs, first: Array, step: Array) -> Array:
         tile = Tile(first, step, width)
 
         def add_block(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -80,7 +80,7 @@ def ckp_pairs(curves: Curve, first: Array, step: Array, *, width: int, block: in
 
 
 @Kernel
-def ckp_factored(curves: Curve, first: Array, step: Array, *, width: int) -> Array:
+def ckp_factored(curves: CKPInputs, first: Array, step: Array, *, width: int) -> Array:
     """G is a sum over bumps u of u_i u_j, and the window one over three tapers.
 
     So each term of the cosine series is a sum of squared trig sums over single points. Bumps are
@@ -88,7 +88,7 @@ def ckp_factored(curves: Curve, first: Array, step: Array, *, width: int) -> Arr
     g_i + g_j, where g is the sum of each centred bump times its mean.
     """
 
-    def tile_power(row: tuple[Curve, Array, Array]) -> Array:
+    def tile_power(row: tuple[CKPInputs, Array, Array]) -> Array:
         curve, tile = row[0], Tile(*row[1:], width)
         real = jnp.arange(len(curve.time)) < curve.count
         cos, sin = cos_sin(curve.time / (2 * curve.span))
@@ -119,7 +119,7 @@ def ckp_factored(curves: Curve, first: Array, step: Array, *, width: int) -> Arr
 
 
 @Kernel
-def ckp_direct(curve: Curve, sigma_t: Array, frequency: Array, *, block: int = 256) -> Array:
+def ckp_direct(curve: CKPInputs, sigma_t: Array, frequency: Array, *, block: int = 256) -> Array:
     def add_block(index: Array, total: Array) -> Array:
         lag, weight = _pairs(curve, index, block)
         sin = cos_sin(lag[:, None] * frequency / 2)[1]

@@ -13,7 +13,6 @@ from aits_jax.compute.devices import Machine
 from aits_jax.compute.elementary import cos_sin
 from aits_jax.compute.kernels import Kernel, sweep
 from aits_jax.compute.trig_sums import Tile, trig_sums
-from aits_jax.spectra.grid import Grid
 from aits_jax.spectra.sums import map_tiles, point_tiling
 from aits_jax.spectra.tiles import Spectrum, Tiling, padded_to
 
@@ -26,6 +25,7 @@ class GLS(Spectrum):
     """The share of the weighted variance that a sinusoid plus a constant explains, from 0 to 1."""
 
     floating = True
+    may_need_direct = True
 
     def __init__(self, time: np.ndarray, mag: np.ndarray, magerr: np.ndarray) -> None:
         weight = (magerr.min() / magerr) ** 2 if magerr[0] else np.ones_like(time)
@@ -45,13 +45,6 @@ class GLS(Spectrum):
         return gls_direct(
             self.inputs(capacity_for(count)), count, frequency, floating=self.floating
         )
-
-    def finish(self, tile: np.ndarray, grid: Grid) -> np.ndarray:
-        if tile.min() >= 0:
-            return tile
-        power, doubtful = tile.copy(), np.flatnonzero(tile < 0)
-        power[doubtful] = self.direct(grid.at(doubtful))
-        return power
 
 
 class LombScargle(GLS):

@@ -18,7 +18,6 @@ from aits_jax.compute.elementary import cos_sin
 from aits_jax.compute.kernels import Kernel, sweep
 from aits_jax.compute.trig_sums import Tile, trig_sums
 from aits_jax.spectra.gls import GLS
-from aits_jax.spectra.grid import Grid
 from aits_jax.spectra.sums import map_tiles, point_tiling
 from aits_jax.spectra.tiles import Tiling
 
@@ -37,7 +36,7 @@ class MHAOV(GLS):
     ) -> None:
         super().__init__(time, mag, magerr)
         self.harmonics = harmonics
-        self.ratio = (len(time) - 2 * harmonics - 1) / (2 * harmonics)
+        self.scale = (len(time) - 2 * harmonics - 1) / (2 * harmonics)
 
     def tiling(self, size: int, machine: Machine) -> Tiling:
         return point_tiling(mhaov_tiles, len(self.columns[0]), machine, harmonics=self.harmonics)
@@ -45,10 +44,7 @@ class MHAOV(GLS):
     def direct_block(self, frequency: np.ndarray) -> np.ndarray:
         count = len(self.columns[0])
         inputs = self.inputs(capacity_for(count))
-        return self.ratio * mhaov_direct(inputs, count, frequency, harmonics=self.harmonics)
-
-    def finish(self, tile: np.ndarray, grid: Grid) -> np.ndarray:
-        return super().finish(tile * np.float32(self.ratio), grid)
+        return self.scale * mhaov_direct(inputs, count, frequency, harmonics=self.harmonics)
 
 
 def _odds(weights: list[Array], values: list[Array]) -> tuple[Array, Array]:

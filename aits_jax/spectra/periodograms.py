@@ -173,8 +173,8 @@ def _compute(
                 sizes[:, index] = spectrum.sigma_y, spectrum.sigma_t
             yield index, spectrum
 
-    def store(piece: Piece, tile: np.ndarray) -> None:
-        power[piece.key, piece.start : piece.start + len(tile)] = tile
+    def store(piece: Piece, tiles: Any) -> None:
+        power[piece.key, piece.start : piece.start + piece.grid.size] = piece.power(tiles)
 
     def sum_directly(job: tuple[int, Spectrum, slice]) -> None:
         index, spectrum, part = job

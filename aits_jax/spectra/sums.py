@@ -45,7 +45,7 @@ def point_tiling(kernel: Kernel, count: int, machine: Machine, **static: object)
     capacity = capacity_for(count)
     width = width_for(3 * capacity)
     options = static | {"together": CACHED_TILES if machine.is_cpu else 0}
-    return Tiling(kernel, capacity, width, rows_for(width), tuple(options.items()))
+    return Tiling(kernel.launch, capacity, width, rows_for(width), tuple(options.items()))
 
 
 def map_tiles(

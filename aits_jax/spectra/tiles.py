@@ -26,9 +26,9 @@ GPU_FREQUENCIES = 2**25  # per call
 
 
 class Tiling(NamedTuple):
-    """A compiled shape: `kernel(inputs, first, step, width=, **options)` on `rows` tiles."""
+    """A compiled shape: `kernel(inputs, first, step, width=, **options)` gives `rows` tiles."""
 
-    kernel: Callable[..., np.ndarray]
+    kernel: Callable[..., Any]
     capacity: int
     width: int
     rows: int
@@ -38,6 +38,9 @@ class Tiling(NamedTuple):
 
 class Spectrum(ABC):
     """One curve, prepared for one kind of periodogram."""
+
+    scale = 1.0  # from the kernel's values to power
+    may_need_direct = False  # whether the kernel gives -1 where only direct sums will do
 
     @abstractmethod
     def tiling(self, size: int, machine: Machine) -> Tiling:
@@ -53,7 +56,11 @@ class Spectrum(ABC):
 
     def finish(self, tile: np.ndarray, grid: Grid) -> np.ndarray:
         """The power on `grid`, from what the kernel returned for it."""
-        return tile
+        power = tile if self.scale == 1 else tile * np.float32(self.scale)
+        if self.may_need_direct and power.min() < 0:
+            power, doubtful = power.copy(), np.flatnonzero(power < 0)
+            power[doubtful] = self.direct(grid.at(doubtful))
+        return power
 
     def direct(self, frequency: np.ndarray, block: int = 128) -> np.ndarray:
         """The power at any frequencies."""
@@ -70,6 +77,12 @@ class Piece(NamedTuple):
     grid: Grid
     spectrum: Spectrum
     inputs: Any
+    row: int  # its first, among the tiles of one call
+
+    def power(self, tiles: Any) -> np.ndarray:
+        """On the host, from the tiles of its call."""
+        run = np.asarray(tiles)[self.row :].ravel()[: self.grid.size]
+        return self.spectrum.finish(run, self.grid)
 
 
 def width_for(size: float) -> int:
@@ -90,9 +103,12 @@ def padded_to(capacity: int, *columns: np.ndarray) -> np.ndarray:
 def tiled_power(
     curves: Iterable[tuple[int, Spectrum, Grid]],
     machine: Machine,
-    digest: Callable[[Piece, np.ndarray], Any],
+    digest: Callable[[Piece, Any], Any],
 ) -> Iterator[tuple[Piece, Any]]:
-    """Each piece, in no set order, with `digest(piece, power)` as computed by a worker."""
+    """Each piece, in no set order, with `digest(piece, tiles)` as computed by a worker.
+
+    `tiles` are all those of the piece's call, still on the device.
+    """
 
     def work(job: tuple[Tiling, list[Piece]]) -> list[tuple[Piece, Any]]:
         tiling, pieces = job
@@ -104,13 +120,11 @@ def tiled_power(
         first, step = np.array([piece.grid[:2] for piece in pieces])[owner].T
         first = first + step * tiling.width * (row - bounds[owner])
         tiles = tiling.kernel(inputs, first, step, width=tiling.width, **dict(tiling.options))
-        runs = (tiles[at:].ravel()[: p.grid.size] for p, at in zip(pieces, bounds, strict=False))
-        return [
-            (piece, digest(piece, piece.spectrum.finish(run, piece.grid)))
-            for piece, run in zip(pieces, runs, strict=True)
-        ]
+        jax.block_until_ready(tiles)
+        return [(piece, digest(piece, tiles)) for piece in pieces]
 
-    for results in run_jobs(work, _jobs(curves, machine), machine):
+    ahead = 8 if machine.is_cpu else 1  # a GPU's calls are large
+    for results in run_jobs(work, _jobs(curves, machine), machine, ahead):
         yield from results
 
 
@@ -126,10 +140,11 @@ def _jobs(
         inputs = spectrum.inputs(tiling.capacity)
         start = 0
         while start < grid.size:
-            room = tiling.rows - sum(piece.n_tiles for piece in waiting[tiling])
+            row = sum(piece.n_tiles for piece in waiting[tiling])
+            room = tiling.rows - row
             part = Grid(grid.at(start), grid.step, min(room * tiling.width, grid.size - start))
             n_tiles = -(-part.size // tiling.width)
-            waiting[tiling].append(Piece(key, start, n_tiles, part, spectrum, inputs))
+            waiting[tiling].append(Piece(key, start, n_tiles, part, spectrum, inputs, row))
             start += part.size
             if n_tiles == room:
                 yield tiling, waiting.pop(tiling)
