@@ -75,7 +75,7 @@ def classify(
     if isinstance(data, Survey):
         return table
     data.require(table.status.to_numpy())
-    return Classification(data, **table.loc[:, "rrab_score":"model"].to_dict("records")[0])
+    return Classification(data, table.loc[:, "rrab_score":"model"].to_dict("records")[0])
 
 
 def class_table(
