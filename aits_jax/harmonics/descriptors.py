@@ -10,8 +10,8 @@ import numpy as np
 from aits_jax.compute.batching import Batch
 from aits_jax.compute.linear import namespace_of
 from aits_jax.compute.regression import harmonic_columns
-from aits_jax.harmonics.design import LINE, Terms, standardise, wave_columns
-from aits_jax.harmonics.eclipses import Eclipse, measure_eclipse
+from aits_jax.harmonics.design import LINE, Terms, weights_of
+from aits_jax.harmonics.eclipses import measure_eclipse
 from aits_jax.harmonics.series import Series
 
 PHASES_PER_HARMONIC = 16  # among which the maximum is first sought
@@ -21,13 +21,16 @@ MISSED = 1.1  # an eclipse this many times as deep as the series replaces it in 
 Measured = tuple[Any, Any]  # a value and its error
 
 
-def describe(batch: Batch, terms: Terms, series: Series, harmonics: int) -> dict[str, Measured]:
-    """By column, for each lane. Names for the second frequency start with `f2_`, and so on."""
+def describe(
+    batch: Batch, terms: Terms, series: Series, harmonics: int
+) -> tuple[dict[str, Measured], Any]:
+    """Each lane's numbers by column, and which of its points lie in eclipses."""
+    amplitude, is_in_eclipse = _amplitude(batch, terms, series, harmonics)
     rows = namespace_of(batch.time).concatenate(
         [series.coefficients[:, None], series.deviations], 1
     )
     found = {
-        "amplitude": _amplitude(batch, terms, series, harmonics),
+        "amplitude": amplitude,
         "mean": (rows[:, 0, 0], _combined(rows[:, 1:, 0])),
         "slope": (rows[:, 0, 1], _combined(rows[:, 1:, 1])),
     }
@@ -38,10 +41,11 @@ def describe(batch: Batch, terms: Terms, series: Series, harmonics: int) -> dict
         period = 1 / terms.frequency[:, number]
         own["time_of_maximum"] = terms.epoch + turns * period, error * period
         found |= {prefix_of(number) + name: measured for name, measured in own.items()}
-    return found
+    return found, is_in_eclipse
 
 
 def prefix_of(number: int) -> str:
+    """Columns for the second frequency start with `f2_`, and so on."""
     return f"f{number + 1}_" if number else ""
 
 
@@ -56,6 +60,8 @@ def _fourier_parameters(waves: Any) -> dict[str, Measured]:
     # The change of the logarithm: of the amplitude in its real part, and of the phase in the other.
     change = polar[:, 1:] / xp.where(amplitude > 0, polar[:, 0], 1)[:, None]
     change = change * xp.where(amplitude > 0, 1, np.nan)[:, None]
+    # A weak harmonic's amplitude is itself uncertain, and its phase is not turned without limit.
+    change = change.real + 1j * change.imag / xp.sqrt(1 + (change.imag**2).sum(1))[:, None]
     orders = range(1, polar.shape[2] + 1)
     errors = amplitude * _combined(change.real), _combined(change.imag)
     found = {
@@ -96,38 +102,25 @@ def _phase_of_maximum(waves: Any) -> Measured:
     return turns % 1 + 0 * bend, _combined(slopes[:, 1:]) / bend
 
 
-def _amplitude(batch: Batch, terms: Terms, series: Series, harmonics: int) -> Measured:
-    """From peak to trough over the observed phases of the first frequency."""
-    xp = namespace_of(batch.time)
-    (spanned, error), eclipse, _ = fold_range(batch, terms, series, harmonics)
-    is_missed = eclipse.depth - 2 * eclipse.error > MISSED * spanned
-    return xp.where(is_missed, eclipse.depth, spanned), xp.where(is_missed, eclipse.error, error)
-
-
-def fold_range(
-    batch: Batch, terms: Terms, series: Series, harmonics: int
-) -> tuple[Measured, Eclipse, Any]:
-    """The first frequency's series' range, any eclipse in that fold, and the fold's order."""
-    xp, curves = namespace_of(batch.time), standardise(batch, terms.epoch)
-    fitted, mask, lanes = series.coefficients, batch.mask.T, np.arange(len(batch.counts))
-    waves = wave_columns(curves.elapsed, terms.frequency, harmonics)
-    size = 2 * harmonics
-    sign, own, others = (
-        terms.faint_sign[:, None],
-        slice(LINE, LINE + size),
-        slice(LINE + size, None),
-    )
-    model = sign * (fitted[:, None, own] @ waves[:, :size])[:, 0]
+def _amplitude(batch: Batch, terms: Terms, series: Series, harmonics: int) -> tuple[Measured, Any]:
+    """From peak to trough of the first frequency's fold, and which points lie in its eclipses."""
+    xp, mask, lanes = namespace_of(batch.time), batch.mask.T, np.arange(len(batch.counts))
+    own, sign = slice(LINE, LINE + 2 * harmonics), terms.faint_sign[:, None]
+    turns = xp.where(mask, batch.time.T - terms.epoch[:, None], 0) * terms.frequency[:, :1]
+    waves = harmonic_columns(turns, harmonics)
+    model = sign * (series.coefficients[:, None, own] @ waves)[:, 0]
     peak, trough = xp.where(mask, model, np.inf).argmin(1), xp.where(mask, model, -np.inf).argmax(1)
-    between = waves[lanes, :size, trough] - waves[lanes, :size, peak]
-    error = _combined((series.deviations[..., own] * between[:, None]).sum(2))
+    spanned, between = model[lanes, trough] - model[lanes, peak], waves[lanes, :, trough]
+    error = _combined(
+        (series.deviations[..., own] @ (between - waves[lanes, :, peak])[..., None])[..., 0]
+    )
 
-    rest = fitted[:, 1:LINE] * curves.elapsed + (fitted[:, None, others] @ waves[:, size:])[:, 0]
-    value = sign * (curves.spread[:, None] * curves.value - rest)
     # Cycles start at the series' peak, so that an eclipse is not cut in two.
-    turns = (curves.elapsed - curves.elapsed[lanes, peak][:, None]) * terms.frequency[:, :1]
-    cycle = xp.floor(turns)
-    order = xp.argsort(xp.where(mask, turns - cycle, 2), 1)
-    value, weight, cycle = (xp.take_along_axis(x, order, 1) for x in (value, curves.weight, cycle))
-    spanned = model[lanes, trough] - model[lanes, peak]
-    return (spanned, error), measure_eclipse(value, weight, cycle, batch.counts), order
+    turns = turns - turns[lanes, peak][:, None]
+    eclipse = measure_eclipse(turns, model + sign * series.residuals, weights_of(batch)[0], mask)
+    is_missed = eclipse.depth - 2 * eclipse.error > MISSED * spanned
+    amplitude = (
+        xp.where(is_missed, eclipse.depth, spanned),
+        xp.where(is_missed, eclipse.error, error),
+    )
+    return amplitude, eclipse.is_inside

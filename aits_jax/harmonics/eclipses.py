@@ -1,6 +1,6 @@
 """The depth of an eclipse, which a few harmonics cannot follow, read from the fold itself.
 
-Arrays are [lane, point], in order of phase, with larger values fainter.
+Arrays are [lane, point], with larger values fainter.
 """
 
 from typing import Any, NamedTuple
@@ -25,38 +25,44 @@ class Eclipse(NamedTuple):
     is_inside: Any  # for each point
 
 
-def measure_eclipse(value: Any, weight: Any, cycle: Any, counts: Any) -> Eclipse:
+def measure_eclipse(turns: Any, value: Any, weight: Any, mask: Any) -> Eclipse:
     """An eclipse is three or more neighbours in phase, all well below the median.
 
-    The fold must be cut outside it. `cycle` numbers each point's cycle.
+    Whole `turns` must fall outside it.
     """
-    xp, last = namespace_of(value), counts[:, None] - 1
-    index = np.arange(value.shape[1])
-    is_point, is_inner = index <= last, (index > 0) & (index < last)
-    ordered = xp.sort(xp.where(is_point, value, np.inf), 1)
-    bright, median = (xp.take_along_axis(ordered, last * k // 100, 1) for k in (16, 50))
-    depth, spread = xp.where(is_inner, value - median, 0), median - bright
+    xp, last = namespace_of(value), mask.sum(1)[:, None] - 1
+    lanes, index = np.arange(len(value))[:, None], np.arange(value.shape[1])
+    ordered = xp.sort(xp.where(mask, value, np.inf), 1)
+    median = ordered[lanes, last // 2]
+    spread = median - ordered[lanes, last * 16 // 100]
+    if xp is np and not (ordered[lanes, last] > median + DEEP * spread).any():
+        return Eclipse(0 * spread[:, 0], 0 * spread[:, 0], mask & False)
 
+    cycle = xp.floor(turns)
+    order = xp.argsort(xp.where(mask, turns - cycle, 2), 1)
+    cycle, weight = cycle[lanes, order], weight[lanes, order]
+    depth = xp.where((index > 0) & (index < last), value[lanes, order] - median, 0)
     is_faint = depth > FAINT * spread
-    is_middle = is_faint & xp.roll(is_faint, 1, 1) & xp.roll(is_faint, -1, 1)
-    is_inside = is_middle | xp.roll(is_middle, 1, 1) | xp.roll(is_middle, -1, 1)
+    is_middle = is_faint & xp.logical_and(*_neighbours(is_faint))
+    is_inside = is_middle | xp.logical_or(*_neighbours(is_middle))
     # A cloudy night also gives faint neighbours, but all from one cycle.
-    is_mixed = is_middle & (xp.roll(cycle, 1, 1) != xp.roll(cycle, -1, 1))
+    is_mixed = is_middle & xp.not_equal(*_neighbours(cycle))
     is_repeated = is_mixed.any(1) | (is_middle.sum(1) >= LONG_RUN)
-    if xp is np and not is_repeated.any():
-        return Eclipse(0.0 * counts, 0.0 * counts, is_inside & False)
 
     step = abs(depth - xp.roll(depth, 1, 1))
-    beside = xp.maximum(xp.roll(depth, 1, 1), xp.roll(depth, -1, 1))
-    limit = beside + STEEPEST * xp.maximum(xp.roll(step, 1, 1), xp.roll(step, -2, 1))
-    trusted = xp.minimum(depth, xp.where(is_inside, limit, FAINT * spread))
+    slope = xp.maximum(xp.roll(step, 1, 1), xp.roll(step, -2, 1))
+    limit = xp.where(is_inside, xp.maximum(*_neighbours(depth)) + STEEPEST * slope, FAINT * spread)
     # Variations outside the eclipse widen the spread, but not the steps between neighbours.
-    typical_step = xp.take_along_axis(xp.sort(xp.where(is_point, step, np.inf), 1), last // 2, 1)
-    noise = typical_step / (0.6745 * 2**0.5)
-    deepest, error = _deepest_average(trusted, weight, noise, last)
+    noise = xp.sort(xp.where(mask, step, np.inf), 1)[lanes, last // 2] / (0.6745 * 2**0.5)
+    deepest, error = _deepest_average(xp.minimum(depth, limit), weight, noise, last)
     is_found = is_repeated & (deepest > DEEP * spread[:, 0])
     above_median = xp.sqrt(2 * xp.maximum(spread**2 - noise**2, 0))[:, 0]  # as for a sinusoid
-    return Eclipse(is_found * (deepest + above_median), error, is_inside & is_found[:, None])
+    is_inside = (is_inside & is_found[:, None])[lanes, xp.argsort(order, 1)]
+    return Eclipse(is_found * (deepest + above_median), error, is_inside)
+
+
+def _neighbours(values: Any) -> tuple[Any, Any]:
+    return namespace_of(values).roll(values, 1, 1), namespace_of(values).roll(values, -1, 1)
 
 
 def _deepest_average(depth: Any, weight: Any, noise: Any, last: Any) -> tuple[Any, Any]:

@@ -11,10 +11,10 @@ from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.points import Points, flag
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError
-from aits_jax.harmonics.design import Terms
+from aits_jax.harmonics.design import Form, Terms
 from aits_jax.harmonics.result import HarmonicFit, batch_of
 from aits_jax.harmonics.series import fit_series
-from aits_jax.harmonics.table import Form, measure_curves
+from aits_jax.harmonics.table import measure_curves
 
 MOST_WAVES = 500  # harmonics times frequencies
 # No survey has run for the 130 years that lie between an MJD and a reduced or full JD.
@@ -59,7 +59,7 @@ def harmonic_fit(
 
 def fit_curve(curve: LightCurve, terms: Terms, form: Form) -> HarmonicFit:
     with np.errstate(all="ignore"):
-        return HarmonicFit(curve, terms, fit_series(batch_of(curve), terms, *form))
+        return HarmonicFit(curve, terms, fit_series(batch_of(curve), terms, form))
 
 
 def terms_of(survey: Survey, frequency: np.ndarray, epoch: np.ndarray) -> Terms:

@@ -35,7 +35,7 @@ class HarmonicFit(CurveResult):
     @cached_property
     def values(self) -> dict[str, Any]:  # type: ignore[override]
         with np.errstate(all="ignore"):
-            row = table_rows(batch_of(self.curve), self._terms, self._series, self.harmonics)[0]
+            row = table_rows(batch_of(self.curve), self._terms, self._series, self.harmonics)[0][0]
         names = column_names(len(self.frequencies), self.harmonics)
         values = dict(zip(names, row.tolist(), strict=True))
         values["shrunk"] = values["shrunk"] > 0

@@ -7,9 +7,8 @@ import numpy as np
 from aits_jax.compute.batching import Batch
 from aits_jax.compute.linear import namespace_of
 from aits_jax.compute.regression import EXCLUDED, least_squares, products_of
-from aits_jax.harmonics.design import LINE, Standardised, Terms, columns_and_values, standardise
-from aits_jax.harmonics.shrinkage import shrink
-from aits_jax.models.series import rows_of
+from aits_jax.harmonics.design import LINE, Form, Standardised, Terms, design_of, standardise
+from aits_jax.harmonics.shrinkage import Problem, shrink
 
 # Coefficients are shrunk if the variance of the least-squares model, averaged over the cycle and
 # the span, is more than this share of one point's. With four harmonics that is under 30 points.
@@ -28,58 +27,77 @@ class Series(NamedTuple):
     coefficients: Any
     deviations: Any
     is_shrunk: Any
+    residuals: Any  # [lane, point], and 0 in the padding
     r2: Any
-    rms: Any
 
 
-def fit_series(
-    batch: Batch, terms: Terms, harmonics: int, trend: bool, noise: Any = None
-) -> Series:
-    """Under the stated errors times a fitted factor, or under a `noise` model for each lane."""
+def fit_series(batch: Batch, terms: Terms, form: Form, whitened: Any = None) -> Series:
+    """Under white noise, unless given the products [lane, column, column] of a `whitened` design."""
     xp, curves = namespace_of(batch.time), standardise(batch, terms.epoch)
-    columns = columns_and_values(curves, terms.frequency, harmonics, trend)
+    columns, counts = design_of(curves, terms.frequency, form), batch.counts
     size = columns.shape[1] - 1
+
+    def residuals_of(coefficients: Any) -> Any:
+        return curves.value - (coefficients.T[:, None] @ columns[:, :size])[:, 0] * curves.mask
+
     products = products_of(columns * xp.sqrt(curves.weight)[:, None])
     plain = least_squares(products, size)
     root, is_used = plain.covariance_root(), plain.precision < EXCLUDED**0.5
-    is_shrunk = _is_poorly_sampled(root, is_used, curves.counts)
-    noise_range = xp.minimum(curves.stated_noise, 1), 1.0
-    if noise is not None:
-        products = products_of(noise.whiten(columns, rows_of(batch)).columns) * curves.spread**2
-        plain = least_squares(products, size)
-        root, noise_range = plain.covariance_root(), (curves.spread**0, 1.0)
+    n_used = is_used.sum(0)
+    variance = np.array([1, 1 / 12, *[1 / 2] * (size - LINE)]) @ (root**2).sum(0)
+    has_gap = variance * counts > GAPPY * n_used
+    is_shrunk = has_gap | (variance > SPARSE)
 
-    coefficients = plain.coefficients()
-    # One degree of freedom less widens the errors as Student's t does.
-    freedom = xp.maximum(curves.counts - is_used.sum(0) - 1, 1)
-    deviations = root * xp.sqrt(xp.maximum(plain.left, 0) / freedom)
-    if xp is not np:
-        shrunk = shrink(products, plain.precision, curves.counts, noise_range, harmonics)
-        coefficients = xp.where(is_shrunk, shrunk[0], coefficients)
-        deviations = xp.where(is_shrunk, shrunk[1], deviations)
-    elif is_shrunk.any():
-        given = products, plain.precision, curves.counts, noise_range[0]
-        *own, least = (array[..., is_shrunk] for array in given)
-        shrunk = shrink(own[0], own[1], own[2], (least, 1.0), harmonics)
-        coefficients[..., is_shrunk], deviations[..., is_shrunk] = shrunk
+    if whitened is not None:
+        plain = least_squares(whitened.T, size)
+        root = plain.covariance_root()
+    coefficients = plain.coefficients() * is_used
+    residuals = residuals_of(coefficients)
+    noise = xp.maximum(plain.left, 0) / (counts - n_used)
+    if whitened is None:
+        problem = Problem(products, plain.precision, counts, curves.stated_noise, noise, has_gap)
+        noise = _noise_seen_by_weights(residuals, curves.weight, n_used / counts, counts)
+    else:
+        problem = Problem(whitened.T, plain.precision, counts, 0 * noise + 1, noise, has_gap)
+    # Student's t is wider than a Gaussian, by about this much at 68%.
+    deviations = root * is_used * xp.sqrt(noise * (1 + 1 / (counts - n_used)))
 
-    coefficients, deviations = (coefficients * is_used).T, (deviations * is_used).transpose(2, 0, 1)
-    residual = curves.value - (coefficients[:, None] @ columns[:, :size])[:, 0]
-    squares = batch.mask.T * residual**2
-    rows = _in_given_units(xp.concatenate([coefficients[:, None], deviations], 1), curves)
+    if xp is not np or is_shrunk.any():
+        # A kernel cannot skip the lanes that have no need of it.
+        some = slice(None) if xp is not np else is_shrunk
+        shrunk = shrink(Problem._make(part[..., some] for part in problem), form.harmonics)
+        coefficients, deviations = (
+            _replaced(old, new, is_shrunk) * is_used
+            for old, new in zip((coefficients, deviations), shrunk, strict=True)
+        )
+        residuals = residuals_of(coefficients)
+
+    rows = xp.concatenate([coefficients[None], deviations]).transpose(2, 0, 1)
+    rows = _in_given_units(rows, curves)
     return Series(
         coefficients=rows[:, 0] + curves.centre[:, None] * (np.arange(size) == 0),
         deviations=rows[:, 1:],
         is_shrunk=is_shrunk,
-        r2=1 - (curves.weight * squares).sum(1) / curves.counts,
-        rms=curves.spread * xp.sqrt(squares.sum(1) / curves.counts),
+        residuals=residuals * curves.spread[:, None],
+        r2=1 - (curves.weight * residuals**2).sum(1) / counts,
     )
 
 
-def _is_poorly_sampled(root: Any, is_used: Any, counts: Any) -> Any:
-    mean_squares = np.array([1, 1 / 12, *[1 / 2] * (len(root) - LINE)])
-    variance = mean_squares @ (root**2).sum(0)
-    return (variance > SPARSE) | (variance * counts > GAPPY * is_used.sum(0))
+def _noise_seen_by_weights(residuals: Any, weight: Any, leverage: Any, counts: Any) -> Any:
+    """The variance of a point of weight 1, from the sandwich estimate.
+
+    The reduced chi-square is its equal only if the scatter is in proportion to the errors.
+    """
+    own = weight * leverage[:, None]
+    kept = (1 - leverage[:, None]) / (1 - leverage[:, None] + own)  # of each point's variance
+    return ((weight * residuals) ** 2 / kept).sum(1) / counts
+
+
+def _replaced(old: Any, new: Any, lanes: Any) -> Any:
+    if namespace_of(old) is not np:
+        return namespace_of(old).where(lanes, new, old)
+    old[..., lanes] = new
+    return old
 
 
 def _in_given_units(rows: Any, curves: Standardised) -> Any:

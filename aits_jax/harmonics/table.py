@@ -10,22 +10,12 @@ from aits_jax.compute.devices import Machine, Progress
 from aits_jax.compute.kernels import Kernel
 from aits_jax.compute.linear import namespace_of
 from aits_jax.data.points import OK, Points
-from aits_jax.harmonics.descriptors import describe, fold_range, prefix_of
-from aits_jax.harmonics.design import LINE, Terms, wave_columns
+from aits_jax.harmonics.descriptors import describe, prefix_of
+from aits_jax.harmonics.design import Form, Terms
 from aits_jax.harmonics.series import Series, fit_series
 
 HOST_VALUES = 2**19  # of the design, in one pass of NumPy: more would leave the cache
 MOST_HOST_LANES = 256
-
-
-class Form(NamedTuple):
-    """What a harmonic model has, besides its frequencies."""
-
-    harmonics: int
-    trend: bool = True
-
-    def n_coefficients(self, n_frequencies: Any) -> Any:
-        return 2 * self.harmonics * n_frequencies + 1 + self.trend
 
 
 class Measurements(NamedTuple):
@@ -41,15 +31,15 @@ def measure_curves(
     form: Form,
     machine: Machine,
     *,
-    noise: Any = None,
+    whitened: Any = None,
     per_point: bool = False,
     progress: Progress = None,
 ) -> Measurements:
-    """NaN for a curve whose status is not ok. `noise` is a model with parameters for each curve."""
+    """NaN for a curve whose status is not ok. `whitened` is as in `fit_series`."""
     which, size = np.flatnonzero(status == OK), form.n_coefficients(terms.frequency.shape[1])
     layout = Layout(bytes_per_point=64 * size, bytes_per_curve=2048 * size**2)
     kernel: Any = _compiled
-    if noise is None and (machine.is_cpu or len(which) < MANY_CURVES):
+    if machine.is_cpu or len(which) < MANY_CURVES:
         # NumPy finishes thousands of curves in the time that compiling would take.
         kernel, machine = on_host(_measure), machine._replace(is_cpu=True)
         # Results that feed further fits must round alike in any batch, so those go singly.
@@ -61,7 +51,7 @@ def measure_curves(
         points,
         machine,
         terms,
-        noise,
+        whitened,
         which=which,
         static={"form": form, "per_point": per_point},
         layout=layout,
@@ -92,28 +82,21 @@ def given_columns(terms: Terms) -> dict[str, Any]:
     return frequencies | {"epoch": terms.epoch}
 
 
-def table_rows(batch: Batch, terms: Terms, series: Series, harmonics: int) -> Any:
-    """[lane, column], in the order of `column_names`."""
-    columns = given_columns(terms) | {"r2": series.r2, "rms": series.rms}
-    for name, (value, error) in describe(batch, terms, series, harmonics).items():
+def table_rows(batch: Batch, terms: Terms, series: Series, harmonics: int) -> tuple[Any, Any]:
+    """[lane, column] in the order of `column_names`, and which points lie in eclipses."""
+    measured, is_in_eclipse = describe(batch, terms, series, harmonics)
+    columns = given_columns(terms) | {"r2": series.r2, "shrunk": series.is_shrunk * 1.0}
+    columns["rms"] = ((series.residuals**2).sum(1) / batch.counts) ** 0.5
+    for name, (value, error) in measured.items():
         columns |= {name: value, f"{name}_err": error}
-    columns["shrunk"] = series.is_shrunk * 1.0
     names = column_names(terms.frequency.shape[1], harmonics)
-    return namespace_of(batch.time).stack([columns[name] for name in names], 1)
+    return namespace_of(batch.time).array([columns[name] for name in names]).T, is_in_eclipse
 
 
-def _measure(batch: Batch, terms: Terms, noise: Any, *, form: Form, per_point: bool) -> Any:
-    series = fit_series(batch, terms, *form, noise)
-    rows = table_rows(batch, terms, series, form.harmonics)
-    if not per_point:
-        return (rows,)
-    xp, fitted = namespace_of(batch.time), series.coefficients
-    elapsed = batch.time.T - terms.epoch[:, None]
-    waves = fitted[:, None, LINE:] @ wave_columns(elapsed, terms.frequency, form.harmonics)
-    residuals = batch.value.T - (fitted[:, :1] + fitted[:, 1:LINE] * elapsed + waves[:, 0])
-    _, eclipse, order = fold_range(batch, terms, series, form.harmonics)
-    is_inside = xp.take_along_axis(eclipse.is_inside, xp.argsort(order, 1), 1)
-    return rows, PerPoint(residuals), PerPoint(is_inside)
+def _measure(batch: Batch, terms: Terms, whitened: Any, *, form: Form, per_point: bool) -> Any:
+    series = fit_series(batch, terms, form, whitened)
+    rows, is_in_eclipse = table_rows(batch, terms, series, form.harmonics)
+    return (rows, PerPoint(series.residuals), PerPoint(is_in_eclipse)) if per_point else (rows,)
 
 
 _compiled = partial(Kernel, quick_compilation=True)(_measure).launch

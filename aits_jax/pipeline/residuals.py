@@ -10,10 +10,10 @@ from aits_jax.classification.cleaning import FEWEST_POINTS, has_usual_error, nea
 from aits_jax.compute.devices import Machine
 from aits_jax.data.points import OK, Points
 from aits_jax.data.survey import Survey
-from aits_jax.harmonics.design import Terms
+from aits_jax.harmonics.design import Form, Terms
 from aits_jax.harmonics.fitting import fit_curve, screen, terms_of
 from aits_jax.harmonics.result import HarmonicFit
-from aits_jax.harmonics.table import Form, measure_curves
+from aits_jax.harmonics.table import measure_curves
 
 
 class Modelled(NamedTuple):
