@@ -1,5 +1,6 @@
 """The verb `harmonic_fit`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,19 @@ import pandas as pd
 from aits_jax.compute.devices import DeviceLike, Progress, find_machine
 from aits_jax.data.arrays import as_count, as_positive, in_unit
 from aits_jax.data.curve import LightCurve, require_curve
-from aits_jax.data.points import Points, flag
+from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey
-from aits_jax.errors import InputError
+from aits_jax.errors import InputError, choose
 from aits_jax.harmonics.design import Form, Terms
-from aits_jax.harmonics.result import HarmonicFit, batch_of
+from aits_jax.harmonics.noise import fit_noise
+from aits_jax.harmonics.result import HarmonicFit, batch_of, noise_columns
 from aits_jax.harmonics.series import fit_series
 from aits_jax.harmonics.table import measure_curves
+from aits_jax.inference.fitting import only_fit
+from aits_jax.inference.task import Task, make_task
+from aits_jax.models.base import Model
+from aits_jax.models.gaussian import GaussianModel
+from aits_jax.models.registry import MODELS
 
 MOST_WAVES = 500  # harmonics times frequencies
 # No survey has run for the 130 years that lie between an MJD and a reduced or full JD.
@@ -27,6 +34,9 @@ def harmonic_fit(
     harmonics: int = 4,
     *,
     trend: bool = True,
+    noise: str | type[Model] | None = None,
+    jitter: Any = None,
+    max_frequency: Any = None,
     band: str | None = None,
     device: DeviceLike = None,
     progress: Progress = None,
@@ -37,29 +47,68 @@ def harmonic_fit(
     row per object and band, and an object's bands share one epoch. It takes one frequency, one per
     curve, several for all as `[[f1, f2]]`, or the table from `find_period` or `frequencies`.
 
+    The standard errors take the residuals as white noise, unless `noise` is "iar" or "ciar". That
+    process is then fitted together with the series, with `jitter` and `max_frequency` as in `fit`.
+
     Where the points cover the cycle poorly, the coefficients are shrunk towards zero.
     """
     form = Form(as_count("harmonics", harmonics, 1, MOST_WAVES), bool(trend))
-    if not isinstance(data, Survey):
+    if isinstance(data, Survey):
+        data = data.select(band=band)
+        terms = terms_of(data, _frequencies_of_each(frequency, data), earliest_times(data))
+    else:
         require_curve(data)
         if band is not None and data.band != str(band):
             raise InputError(f"no curve has band {band!r}; this one's is {data.band!r}")
-        frequencies = _frequencies_of_one(frequency, data)
-        terms = Terms(frequencies[None], data.points.time[:1], _faint_sign(data.photometry.is_flux))
-        data.require(screen(data.points, terms, form))
+        frequencies = _frequencies_of_one(frequency)[None]
+        terms = Terms(frequencies, data.points.time[:1], _faint_sign(data.photometry.is_flux))
+    if noise not in (None, "white"):
+        task = _noise_task(data, noise, jitter, max_frequency, device)
+        return _with_noise(task, terms, form, progress)
+    if jitter is not None or max_frequency is not None:
+        raise InputError('jitter and max_frequency are options of noise="iar" or "ciar"')
+
+    status = screen(data.points, terms, form)
+    if isinstance(data, LightCurve):
+        data.require(status)
         return fit_curve(data, terms, form)
-
-    survey = data.select(band=band)
-    terms = terms_of(survey, _frequencies_of_each(frequency, survey), earliest_times(survey))
-    status = screen(survey.points, terms, form)
-    machine = find_machine(device)
-    columns = measure_curves(survey.points, status, terms, form, machine, progress=progress).columns
-    return survey.table(survey.points, status, columns)
+    found = measure_curves(
+        data.points, status, terms, form, find_machine(device), progress=progress
+    )
+    return data.table(data.points, status, found.columns)
 
 
-def fit_curve(curve: LightCurve, terms: Terms, form: Form) -> HarmonicFit:
+def fit_curve(curve: LightCurve, terms: Terms, form: Form, whitened: Any = None) -> HarmonicFit:
     with np.errstate(all="ignore"):
-        return HarmonicFit(curve, terms, fit_series(batch_of(curve), terms, form))
+        return HarmonicFit(curve, terms, fit_series(batch_of(curve), terms, form, whitened))
+
+
+def _noise_task(data: Any, noise: Any, jitter: Any, max_frequency: Any, device: Any) -> Task:
+    known = {name: model for name, model in MODELS.items() if _can_whiten(model)}
+    model = noise if isinstance(noise, type) else choose("noise", noise, known)
+    if not _can_whiten(model):
+        raise InputError(f"noise must be a Gaussian model of one band; {model.__name__} is not")
+    top = 0.5 if max_frequency is None else max_frequency
+    return make_task(data, model, {"mean": 0}, jitter, top, None, None, None, device)
+
+
+def _can_whiten(model: Any) -> bool:
+    return issubclass(model, GaussianModel) and model.n_bands == 1
+
+
+def _with_noise(task: Task, terms: Terms, form: Form, progress: Progress) -> Any:
+    # The noise needs points of its own, beyond those that the coefficients use up.
+    status = screen(task.points, terms, form, len(task.plan.free) + 2)
+    task.status[status != OK] = status[status != OK]
+    task.require_usable()
+    noise, whitened = fit_noise(task, terms, form, progress)
+    if isinstance(task.one, LightCurve):
+        process = only_fit(task, noise)
+        found = fit_curve(task.one, terms, form, whitened)
+        return replace(found, noise=replace(process, curve=found.residual_curve))
+    is_fitted = np.where(np.isfinite(noise["loglik"]), OK, "")
+    found = measure_curves(task.points, is_fitted, terms, form, task.machine, whitened=whitened)
+    return task.survey.table(task.points, task.status, found.columns | noise_columns(noise))
 
 
 def terms_of(survey: Survey, frequency: np.ndarray, epoch: np.ndarray) -> Terms:
@@ -84,20 +133,17 @@ def _first_times(points: Points) -> np.ndarray:
     return first
 
 
-def screen(points: Points, terms: Terms, form: Form) -> np.ndarray:
+def screen(points: Points, terms: Terms, form: Form, spare_points: int = 1) -> np.ndarray:
     """Each curve's status."""
     if form.harmonics * terms.frequency.shape[1] > MOST_WAVES:
         raise InputError(f"harmonics times frequencies may be at most {MOST_WAVES}")
     is_given = (terms.frequency > 0) & (terms.frequency < np.inf)
-    status, fewest = points.screen(form.n_coefficients(1) + 1), 1
-    if is_given.shape[1] > 1:
-        fewest += form.n_coefficients(is_given.sum(1))
-        for count in np.unique(fewest):
-            flag(
-                status,
-                (fewest == count) & (points.counts < count),
-                f"fewer than {count} usable points",
-            )
+    fewest = form.n_coefficients(np.maximum(is_given.sum(1), 1)) + spare_points
+    status = points.status.copy()
+    for count in set(fewest[points.counts < fewest].tolist()):
+        is_short = (fewest == count) & (points.counts < count)
+        flag(status, is_short, f"fewer than {count} usable points")
+    status = np.where(status == OK, points.screen(0), status)
     is_bad = ~is_given[:, 0] | (~is_given & ~np.isnan(terms.frequency)).any(1)
     flag(status, is_bad, "no positive frequency given")
     if len(points) > 1:
@@ -106,7 +152,7 @@ def screen(points: Points, terms: Terms, form: Form) -> np.ndarray:
     return status
 
 
-def _frequencies_of_one(frequency: Any, curve: LightCurve) -> np.ndarray:
+def _frequencies_of_one(frequency: Any) -> np.ndarray:
     if isinstance(frequency, pd.DataFrame):
         raise InputError("for one curve give frequencies as numbers, such as table.frequency")
     if np.ndim(frequency) == 0:

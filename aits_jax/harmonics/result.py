@@ -39,9 +39,7 @@ class HarmonicFit(CurveResult):
         names = column_names(len(self.frequencies), self.harmonics)
         values = dict(zip(names, row.tolist(), strict=True))
         values["shrunk"] = values["shrunk"] > 0
-        return values | {
-            f"noise_{k}": v for k, v in (self.noise.values if self.noise else {}).items()
-        }
+        return values | noise_columns(self.noise.values if self.noise else {})
 
     @property
     def frequencies(self) -> np.ndarray:
@@ -170,3 +168,8 @@ def batch_of(curve: LightCurve) -> Batch:
     """The curve as the one lane of a batch."""
     points = curve.points
     return Batch(points.time[:, None], points.mag[:, None], points.magerr[:, None], points.counts)
+
+
+def noise_columns(columns: dict[str, Any]) -> dict[str, Any]:
+    """From those of `fit`. The series has the mean."""
+    return {f"noise_{name}": own for name, own in columns.items() if not name.startswith("mean")}

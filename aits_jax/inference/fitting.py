@@ -50,11 +50,15 @@ def fit(
     task = make_task(data, model, fixed, jitter, max_frequency, redshift, band, tolerance, device)
     if side_by_side is None:
         side_by_side = (task.status == OK).sum() >= MANY_CURVES
-    columns = _columns(task, side_by_side, progress)
-    status, held = task.status, task.constraints.fixed
+    columns = columns_of(task, _solve(task, side_by_side, progress))
     if task.one is None:
-        return task.survey.table(task.points, status, columns)
+        return task.survey.table(task.points, task.status, columns)
+    return only_fit(task, columns)
 
+
+def only_fit(task: Task, columns: dict[str, np.ndarray]) -> Fit:
+    """The result of a task for one curve."""
+    status, held = task.status, task.constraints.fixed
     if not np.isfinite(columns["loglik"][0]):
         task.require_usable()
     row, kind = {name: column.item() for name, column in columns.items()}, task.plan.model
@@ -78,12 +82,11 @@ def fit_points(
     """
     survey = Survey.of_points(points)
     task = make_task(survey, model, fixed, jitter, max_frequency, None, None, None, machine)
-    return {"status": task.status} | _columns(task, side_by_side, None)
+    return {"status": task.status} | columns_of(task, _solve(task, side_by_side, None))
 
 
-def _columns(task: Task, side_by_side: bool, progress: Progress) -> dict[str, np.ndarray]:
+def columns_of(task: Task, solution: Solution) -> dict[str, np.ndarray]:
     """The estimates. Curves for which the search fails are flagged in the task's status."""
-    solution = _solve(task, side_by_side, progress)
     flag(task.status, ~np.isfinite(solution.loglik), "the likelihood is not finite")
     flag(task.status, solution.converged == 0, "the search did not converge")
     found = estimates(solution, task.points, task.plan, task.constraints.fixed)

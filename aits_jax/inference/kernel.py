@@ -11,6 +11,7 @@ from jax import Array, lax
 
 from aits_jax.compute.batching import Batch, map_groups
 from aits_jax.compute.kernels import Kernel
+from aits_jax.compute.linear import namespace_of
 from aits_jax.compute.newton import Box, Optimum, maximise
 from aits_jax.inference.space import Constraints, Plan, Space, standardise
 from aits_jax.inference.starts import choose_starts
@@ -60,32 +61,43 @@ class Solution(NamedTuple):
         values = {}
         for (name, own), x in zip(plan.searched.items(), self.x, strict=True):
             origin, unit = own.origin_and_unit(self.centre, self.spread)
-            values[name] = origin + unit * own.coordinate.decode(np, x)
+            values[name] = origin + unit * own.coordinate.decode(namespace_of(x), x)
         return values
 
 
 @partial(Kernel, quick_compilation=True)
 def fit_chunk(packed: Batch, constraints: Constraints, *, plan: Plan) -> Array:
-    def fit_group(batch: Batch) -> Array:
-        return _fit_group(batch, constraints, plan).stacked()
+    def solve(batch: Batch) -> Array:
+        return fit_group(batch, constraints, plan).stacked()
 
-    return map_groups(fit_group, packed, Solution.n_rows(plan))
+    return map_groups(solve, packed, Solution.n_rows(plan))
 
 
-def _fit_group(batch: Batch, constraints: Constraints, plan: Plan) -> Solution:
+def fit_group(
+    batch: Batch,
+    constraints: Constraints,
+    plan: Plan,
+    likelihood: Callable[[Any, Series], Score] | None = None,
+) -> Solution:
+    """A `likelihood` of a model and a series is maximised in place of the model's own."""
     rows, scales = standardise(rows_of(batch), plan.model)
     series = Series(rows, batch.counts.max(), plan.stride)
     space = Space(plan, scales, constraints)
     box = space.box()
 
-    def score(x: Array, series: Series = series) -> Score:
+    def own_score(x: Array, series: Series = series) -> Score:
         dtype = series.rows.value.dtype
         parameters = {name: value.astype(dtype) for name, value in space.decode(x).items()}
         return plan.model.unchecked(**parameters).score(series, plan.fit_mean)
 
+    def score(x: Array) -> Score:
+        if likelihood:
+            return likelihood(plan.model.unchecked(**space.decode(x)), series)
+        return own_score(x)
+
     def rank(grid: Array) -> Array:
         rough = series.astype(np.float32) if plan.model.ranks_in_float32 else series
-        return in_blocks(lambda x: score(x, rough).value, grid, plan)
+        return in_blocks(lambda x: own_score(x, rough).value, grid, plan)
 
     def objective(x: Array) -> tuple[Array, Array]:
         if not plan.optional:

@@ -15,8 +15,8 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, offsets_of
 from aits_jax.data.survey import Survey, as_survey
-from aits_jax.harmonics.fitting import earliest_times
 from aits_jax.harmonics.design import Form
+from aits_jax.harmonics.fitting import earliest_times
 from aits_jax.inference.diagnostics import against_iar, misspecification_test, permutation_test
 from aits_jax.inference.fitting import fit, fit_points
 from aits_jax.inference.monte_carlo import DRAWS, TIE
