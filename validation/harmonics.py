@@ -71,17 +71,17 @@ def print_eclipses(data: Path) -> None:
 
 
 def simulated(
-    noise: aits.IAR, points: int, stated_share: float
+    noise: aits.IAR, points: int, stated_share: float, curves: int = CURVES
 ) -> tuple[aits.Survey, pd.DataFrame]:
     """RR Lyrae-like amplitudes with random phases, over four seasons, and their true columns."""
-    rng, shape = np.random.default_rng(points), (CURVES, points)
+    rng, shape = np.random.default_rng(points), (curves, points)
     time = np.sort(365 * rng.integers(0, 4, shape) + rng.uniform(0, 200, shape))
-    phases, orders = rng.uniform(-np.pi, np.pi, (CURVES, 4)), np.arange(1, 5)
+    phases, orders = rng.uniform(-np.pi, np.pi, (curves, 4)), np.arange(1, 5)
 
     def series(turns: np.ndarray) -> np.ndarray:
         return np.sin(2 * np.pi * turns[..., None] * orders + phases[:, None]) @ AMPLITUDES
 
-    magerr, offsets = rng.uniform(0.01, 0.03, time.size), points * np.arange(CURVES + 1)
+    magerr, offsets = rng.uniform(0.01, 0.03, time.size), points * np.arange(curves + 1)
     blank = aits.Survey(time.ravel(), 0 * magerr, magerr, offsets=offsets)
     mag = 17 + series(FREQUENCY * (time - time[:, :1])).ravel() + noise.simulate(blank, seed=1).mag
     grid = np.arange(2000) / 2000

@@ -16,7 +16,7 @@ from aits_jax.compute.linear import back_substituted, diagonal, eliminated, name
 
 # As shares of the strongest column's sum of squares.
 ROUNDING = 1e-14
-ALIASED = 1e-11
+ALIASED = 2e-12
 EXCLUDED = 1e30  # a prior precision that holds a coefficient at zero
 
 
@@ -106,7 +106,7 @@ def least_squares(products: Any, size: int) -> Regression:
     A column that is an alias of earlier ones is left out, or it would take half of their amplitude.
     """
     xp, strength = namespace_of(products), diagonal(products)[:size]
-    strongest = strength.max(0)
+    strongest = strength.max(0) * size  # rounding grows with the number of columns
     plain = regress(products, ROUNDING * strongest + 0 * strength)
     is_alias = diagonal(plain.rows) ** 2 < ALIASED * strongest
     if xp is np and not is_alias.any():

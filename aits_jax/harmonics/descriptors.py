@@ -40,7 +40,8 @@ def describe(
         turns, error = _phase_of_maximum(-terms.faint_sign[:, None, None] * waves[:, :, number])
         period = 1 / terms.frequency[:, number]
         own["time_of_maximum"] = terms.epoch + turns * period, error * period
-        found |= {prefix_of(number) + name: measured for name, measured in own.items()}
+        for name, (value, error) in own.items():  # NaN in a lane that lacks this frequency
+            found[prefix_of(number) + name] = value + 0 * period, error
     return found, is_in_eclipse
 
 

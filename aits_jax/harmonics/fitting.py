@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aits_jax.compute.devices import DeviceLike, Progress, find_machine
-from aits_jax.data.arrays import as_count, as_positive, in_unit
+from aits_jax.data.arrays import as_count
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey
@@ -22,6 +21,7 @@ from aits_jax.inference.task import Task, make_task
 from aits_jax.models.base import Model
 from aits_jax.models.gaussian import GaussianModel
 from aits_jax.models.registry import MODELS
+from aits_jax.spectra.given_frequencies import frequencies_of_each, frequencies_of_one
 
 MOST_WAVES = 500  # harmonics times frequencies
 # No survey has run for the 130 years that lie between an MJD and a reduced or full JD.
@@ -55,12 +55,12 @@ def harmonic_fit(
     form = Form(as_count("harmonics", harmonics, 1, MOST_WAVES), bool(trend))
     if isinstance(data, Survey):
         data = data.select(band=band)
-        terms = terms_of(data, _frequencies_of_each(frequency, data), earliest_times(data))
+        terms = terms_of(data, frequencies_of_each(frequency, data), earliest_times(data))
     else:
         require_curve(data)
         if band is not None and data.band != str(band):
             raise InputError(f"no curve has band {band!r}; this one's is {data.band!r}")
-        frequencies = _frequencies_of_one(frequency)[None]
+        frequencies = frequencies_of_one(frequency)[None]
         terms = Terms(frequencies, data.points.time[:1], _faint_sign(data.photometry.is_flux))
     if noise not in (None, "white"):
         task = _noise_task(data, noise, jitter, max_frequency, device)
@@ -150,47 +150,3 @@ def screen(points: Points, terms: Terms, form: Form, spare_points: int = 1) -> n
         is_late = _first_times(points) - terms.epoch > LONGEST_WAIT
         flag(status, is_late, "bands are centuries apart: is one JD, one MJD?")
     return status
-
-
-def _frequencies_of_one(frequency: Any) -> np.ndarray:
-    if isinstance(frequency, pd.DataFrame):
-        raise InputError("for one curve give frequencies as numbers, such as table.frequency")
-    if np.ndim(frequency) == 0:
-        return np.array([as_positive("frequency", frequency, "1/d")])
-    frequencies = in_unit("frequency", frequency, "1/d")
-    if not len(frequencies):
-        raise InputError("frequency is empty; give at least one")
-    return np.array([as_positive("frequency", each) for each in frequencies])
-
-
-def _frequencies_of_each(frequency: Any, survey: Survey) -> np.ndarray:
-    """[curve, frequency]. NaN fills the row of a curve that has fewer than the others."""
-    if isinstance(frequency, pd.DataFrame):
-        return _from_table(frequency, survey)
-    if isinstance(frequency, list | tuple) and len({np.size(row) for row in frequency}) > 1:
-        raise InputError("each row of frequency must be as long as the others; fill it with NaN")
-    if np.ndim(frequency) == 2:
-        rows = np.array([in_unit("frequency", row, "1/d") for row in frequency])
-    else:
-        rows = in_unit("frequency", frequency, "1/d")[:, None]
-    if len(rows) not in (1, len(survey)) or not rows.shape[1]:
-        raise InputError(
-            f"frequency must be one number, one per curve ({len(survey)}) or find_period's table. "
-            "Several for every curve go in a row of their own: [[f1, f2]]"
-        )
-    return np.resize(rows, (len(survey), rows.shape[1]))
-
-
-def _from_table(table: pd.DataFrame, survey: Survey) -> np.ndarray:
-    """An object's rows give its frequencies, in order."""
-    if not {"id", "frequency"} <= set(table):
-        raise InputError("a table of frequencies needs the columns id and frequency")
-    table = table.drop_duplicates(["id", "frequency"])
-    place = table.groupby("id", dropna=False).cumcount()
-    columns = [
-        survey.ids.map(table[place == k].set_index("id")["frequency"]).to_numpy(
-            float, na_value=np.nan
-        )
-        for k in range(min(place.to_numpy().max(initial=0) + 1, MOST_WAVES + 1))
-    ]
-    return np.column_stack(columns)

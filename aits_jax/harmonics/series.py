@@ -32,7 +32,7 @@ class Series(NamedTuple):
 
 
 def fit_series(batch: Batch, terms: Terms, form: Form, whitened: Any = None) -> Series:
-    """Under white noise, unless given the products [lane, column, column] of a `whitened` design."""
+    """Under white noise, unless given a `whitened` design's products, [lane, column, column]."""
     xp, curves = namespace_of(batch.time), standardise(batch, terms.epoch)
     columns, counts = design_of(curves, terms.frequency, form), batch.counts
     size = columns.shape[1] - 1

@@ -16,7 +16,7 @@ from aits_jax.inference.fitting import fit
 from aits_jax.inference.monte_carlo import DRAWS, Sampler, run_test
 from aits_jax.models.gaussian import IAR
 from aits_jax.spectra.fourier import plain_fit, series_design
-from aits_jax.spectra.harmonics import frequency_of_each
+from aits_jax.spectra.given_frequencies import frequency_of_each
 
 FEWEST_SPARE = 8  # points beyond the parameters of the null's mean
 # The share of the alternative's variance held white. IAR needs some, or one noisy close pair

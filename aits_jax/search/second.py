@@ -15,7 +15,7 @@ from aits_jax.plots.panels import Axes
 from aits_jax.search.objects import Objects
 from aits_jax.search.prewhitening import Second, second_periods
 from aits_jax.spectra.folding import fold
-from aits_jax.spectra.harmonics import frequency_of_each
+from aits_jax.spectra.given_frequencies import frequency_of_each
 
 # In amplitude, against the first. A quarter of OGLE's single-mode Cepheids have some weaker signal.
 WEAKEST_MODE = 0.08
