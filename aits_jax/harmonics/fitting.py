@@ -107,8 +107,10 @@ def _with_noise(task: Task, terms: Terms, form: Form, progress: Progress) -> Any
         found = fit_curve(task.one, terms, form, whitened)
         return replace(found, noise=replace(process, curve=found.residual_curve))
     is_fitted = np.where(np.isfinite(noise["loglik"]), OK, "")
-    found = measure_curves(task.points, is_fitted, terms, form, task.machine, whitened=whitened)
-    return task.survey.table(task.points, task.status, found.columns | noise_columns(noise))
+    columns = measure_curves(task.points, is_fitted, terms, form, task.machine, whitened=whitened)[
+        0
+    ]
+    return task.survey.table(task.points, task.status, columns | noise_columns(noise))
 
 
 def terms_of(survey: Survey, frequency: np.ndarray, epoch: np.ndarray) -> Terms:
