@@ -13,7 +13,7 @@ WIDTH, STEP = 1280, 1 / 3
 OFFSETS = (np.arange(WIDTH) - WIDTH // 2) * STEP
 # Half-widths, in cycles over the span. The wide box is 1 per day where that lies within its limits.
 WIDE_BOX = 25.0, 200.0
-NARROW_BOXES = 40.0, 10.0
+NARROW_BOXES = np.array([40.0, 10.0])
 HUMP = 2.0  # standard errors by which a narrow box must exceed the wide one to count
 
 
@@ -65,8 +65,17 @@ def noise_around(
     return Noise(mean[0], power, freedom, is_raised)
 
 
-def log_false_alarms(squared_amplitude: Array, noise: Noise, series: Series) -> Array:
-    """The logarithm of the number of peaks this high that noise would leave in the range.
+def trials_at(frequency: Array, series: Series) -> Array:
+    """How many independent frequencies a peak must be the best of.
+
+    Half of the false alarms are shared evenly over the range, and half evenly among its octaves.
+    """
+    by_octave = frequency * jnp.log(series.highest / series.lowest)
+    return 2 / (1 / (series.highest - series.lowest) + 1 / by_octave)
+
+
+def log_false_alarms(squared_amplitude: Array, noise: Noise, trials: Array) -> Array:
+    """The logarithm of the number of peaks this high that noise would leave among the trials.
 
     The peak must stand out of the wide box, and out of any hump of noise that it sits on. Ground
     surveys have those wherever the sampling repeats slow noise.
@@ -74,7 +83,8 @@ def log_false_alarms(squared_amplitude: Array, noise: Noise, series: Series) -> 
     height = squared_amplitude[..., None] / noise.power
     # A mean amplitude is a little less certain than a mean power.
     freedom = 0.9 * noise.freedom
-    searched = jnp.array([series.highest, 400, 100]).clip(max=series.highest)
-    peaks = jnp.log(searched * (1 + height.clip(max=30)) ** 0.5)
+    trials = jnp.minimum(trials[..., None], np.r_[np.inf, 2 * NARROW_BOXES])
+    # Peaks also rise between independent frequencies, the more so the higher they are.
+    peaks = jnp.log(trials * (1 + height.clip(max=30)) ** 0.5)
     each = peaks - freedom * jnp.log1p(height / freedom)
     return jnp.where(noise.is_raised, each, -np.inf).max(-1)

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.batching import Batch, curve_kernel
+from aits_jax.compute.batching import Batch, curve_kernel, over_blocks
 from aits_jax.compute.linear import diagonal
 from aits_jax.compute.peaks import top_peaks
 from aits_jax.compute.regression import harmonic_columns, products_of, regress
 from aits_jax.compute.trig_sums import Tile, trig_sums
-from aits_jax.modes.noise import Noise, log_false_alarms, noise_around
+from aits_jax.modes.noise import Noise, log_false_alarms, noise_around, trials_at
 from aits_jax.modes.sinusoids import (
     Series,
     Sinusoids,
@@ -20,6 +20,7 @@ from aits_jax.modes.sinusoids import (
     residuals_of,
     weights_for,
 )
+from aits_jax.search.spurious import CYCLES, SIDEREAL_DAY
 
 SLOTS = 16, 48, 128
 POINTS_PER_TERM = 6  # twice its parameters
@@ -29,8 +30,12 @@ STRETCH = 128  # grid points that share a level of noise when peaks are chosen b
 # peaks are chosen by contrast, to get past red noise. After a few more the search ends.
 BY_HEIGHT, PATIENCE = 3, 5
 RETRY_COST = 1.0  # in log false alarms, for each failure just before
-SIDEREAL_DAY, YEAR = 0.99726957, 365.25
-ALIASES = (np.arange(-2, 3)[:, None] / SIDEREAL_DAY + np.arange(-1, 2) / YEAR).ravel()  # per day
+PARTNERS = 8  # the first terms, whose sums with the very first and differences from it are expected
+EXPECTED_TRIALS = 50
+EXPECTED_BONUS = 5.0  # in log-likelihood
+ALIASES = np.add.outer(
+    np.arange(-2, 3) / SIDEREAL_DAY, np.arange(-1, 2) / CYCLES["year"][0]
+).ravel()
 
 
 class Rule(NamedTuple):
@@ -111,7 +116,8 @@ def _searched(curve: Batch, rule: Rule, search: Search, *, slots: int) -> tuple[
         (terms, passed, failures, by_contrast), before = state
         weight, slot = weights_for(series.curve, before), terms.used.sum()
         peak = _highest_peak(series, weight * (before - weight @ before), by_contrast)
-        new = (*_best_alias(series, weight, before, peak), True)
+        *new, is_expected = _likeliest(series, weight, before, terms, peak)
+        new.append(True)
         terms = Sinusoids(
             *(x.at[slot].set(y) for x, y in zip(terms[:-1], new, strict=True)), terms.mean
         )
@@ -120,7 +126,8 @@ def _searched(curve: Batch, rule: Rule, search: Search, *, slots: int) -> tuple[
         noise = noise_around(terms.frequency[slot], series, weight, terms, after)
         # The newest amplitude is the last column in use, so its pivot allows for all the others.
         distinct = 2 * (terms.amplitude * diagonal(fit.rows)[-slots:])[slot] ** 2
-        passes = log_false_alarms(distinct, noise, series) + RETRY_COST * failures < rule.log_fap
+        trials = jnp.where(is_expected, EXPECTED_TRIALS, trials_at(terms.frequency[slot], series))
+        passes = log_false_alarms(distinct, noise, trials) + RETRY_COST * failures < rule.log_fap
         passes &= terms.amplitude[slot] >= rule.snr * noise.mean_amplitude
         failures = jnp.where(passes, 0, failures + 1)
         by_contrast |= failures >= BY_HEIGHT
@@ -148,22 +155,34 @@ def _highest_peak(series: Series, strength: Array, by_contrast: Array) -> Array:
     return lax.fori_loop(0, tiles, scan, (series.lowest, jnp.float32(0)))[0]
 
 
-def _best_alias(
-    series: Series, weight: Array, residuals: Array, peak: Array
-) -> tuple[Array, Array, Array]:
-    """The frequency, amplitude and phase of the best fit among a peak's daily and yearly aliases.
+def _likeliest(
+    series: Series, weight: Array, residuals: Array, terms: Sinusoids, peak: Array
+) -> tuple[Array, Array, Array, Array]:
+    """The next term's frequency, amplitude and phase, and whether it is a combination.
 
-    The highest is not always the best: near a multiple of half a cycle a day, a peak's height
-    depends on its phase.
+    From the ground, the highest peak is often an alias. So it competes with its daily and yearly
+    aliases, and with the combinations of earlier terms.
     """
-    trials = abs(peak + ALIASES * series.span).clip(series.lowest, series.highest)
-    waves = harmonic_columns(trials[:, None] * series.curve.time, 1)
-    ones, values = (jnp.broadcast_to(x, waves[:, :1].shape) for x in (1.0, residuals))
-    columns = jnp.concatenate([ones, waves, values], 1) * weight**0.5
-    fits = regress(products_of(columns), jnp.full((3, 1), 1e-3))
-    best = fits.left.argmin()
+    earlier = jnp.where(terms.used, terms.frequency, np.nan)[:PARTNERS]
+    trials = abs(
+        jnp.hstack([peak + ALIASES * series.span, earlier + earlier[0], earlier - earlier[0]])
+    )
+    is_expected = jnp.arange(len(trials)) >= len(ALIASES)
+    allowed = (trials >= series.lowest) & (trials <= series.highest)
+
+    def add(products: Array, block: Batch) -> Array:
+        waves = harmonic_columns(trials[:, None] * block.time, 1)
+        ones, values = (jnp.broadcast_to(x, waves[:, :1].shape) for x in (1.0, block.value))
+        return products + products_of(jnp.hstack([ones, waves, values]) / block.error)
+
+    weighted = series.curve._replace(value=residuals, error=lax.rsqrt(weight))
+    products = over_blocks(add, jnp.zeros((4, 4, len(trials))), weighted)
+    fits = regress(products, jnp.full((3, 1), 1e-3))
+    evidence = EXPECTED_BONUS * is_expected - series.curve.counts / 2 * jnp.log(fits.left)
+    best = jnp.where(allowed, evidence, -np.inf).argmax()
     _, cos, sin = fits.coefficients()[:, best]
-    return trials[best], jnp.hypot(cos, sin), jnp.arctan2(cos, sin) / (2 * np.pi)
+    phase = jnp.arctan2(cos, sin) / (2 * np.pi)
+    return trials[best], jnp.hypot(cos, sin), phase, is_expected[best]
 
 
 @curve_kernel
@@ -218,7 +237,10 @@ def _deserving(
     """The terms that are significant, and resolved from stronger ones and from the mean."""
     # A term that passed need only still be there: an alias fades when the true peak is fitted.
     lasts = passed & (squared > 8 * noise.power[:, 0])
-    kept = terms.used & (lasts | (log_false_alarms(squared, noise, series) < rule.log_fap))
+    kept = terms.used & (
+        lasts
+        | (log_false_alarms(squared, noise, trials_at(terms.frequency, series)) < rule.log_fap)
+    )
     kept &= (terms.amplitude >= rule.snr * noise.mean_amplitude) & (terms.frequency > 1)
     is_stronger = terms.amplitude > terms.amplitude[:, None]
     kept &= ~(kept & is_stronger & (abs(terms.frequency - terms.frequency[:, None]) < 1)).any(1)

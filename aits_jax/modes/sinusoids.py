@@ -89,7 +89,7 @@ def linearised(curve: Batch, weight: Array, terms: Sinusoids, held: Array) -> Re
 def refitted(
     series: Series, weight: Array, terms: Sinusoids, tolerance: float, most_steps: int
 ) -> tuple[Sinusoids, Regression]:
-    """Gauss-Newton steps until one takes under `tolerance` from chi-square, and the last of them."""
+    """Gauss-Newton steps until one takes under `tolerance` from chi-square, and the last one."""
 
     def step(state: tuple[Sinusoids, Regression, Array, Array]) -> tuple[Any, ...]:
         terms, _, held, steps = state
