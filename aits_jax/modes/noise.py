@@ -11,7 +11,9 @@ from aits_jax.modes.sinusoids import PRECISION, Series, Sinusoids
 
 WIDTH, STEP = 1280, 1 / 3
 OFFSETS = (np.arange(WIDTH) - WIDTH // 2) * STEP
-# Half-widths, in cycles over the span. The wide box is 1 per day where that lies within its limits.
+# Half-widths, in cycles over the span. Within its limits the wide box reaches 1 per day each way,
+# or further if it would hold too few independent frequencies.
+FEWEST_IN_BOX = 50
 WIDE_BOX = 25.0, 200.0
 NARROW_BOXES = np.array([40.0, 10.0])
 HUMP = 2.0  # standard errors by which a narrow box must exceed the wide one to count
@@ -30,34 +32,29 @@ class Noise(NamedTuple):
         return (self.power * self.is_raised).max(-1)
 
 
-def box_half_width(cycles: Array, span: Array) -> Array:
-    """A box is centred on its peak, so that a slope in the noise does not make it too quiet."""
-    return jnp.minimum(jnp.clip(span, *WIDE_BOX), cycles)
-
-
 def noise_around(
     frequency: Array, series: Series, weight: Array, terms: Sinusoids, residuals: Array
 ) -> Noise:
-    def amplitudes(strength: Array, centre: Array | float) -> Array:
-        return abs(trig_sums(series.curve.time, strength, Tile(centre + OFFSETS[0], STEP, WIDTH)))
+    def amplitudes(strength: Array, centre: Array) -> Array:
+        tile = Tile(centre + OFFSETS[0], jnp.array(STEP), WIDTH)
+        return abs(trig_sums(series.curve.time, strength, tile))
 
-    reach = jnp.minimum(box_half_width(frequency, series.span), np.r_[np.inf, NARROW_BOXES])[
-        :, None
-    ]
+    # Gaps tie neighbouring frequencies together, and uneven times tie all of them a little.
+    window, scattered = amplitudes(weight, 0 * frequency) ** 2, weight @ weight
+    far = jnp.minimum(window[: WIDTH // 4].mean(), scattered)
+    tied_width = (window - far).sum() * STEP
+    wide = jnp.maximum(series.span, FEWEST_IN_BOX / 2 * tied_width).clip(*WIDE_BOX)
+    # A box is centred on its peak, so that a slope in the noise does not make it too quiet.
+    reach = jnp.r_[wide, NARROW_BOXES].clip(max=jnp.minimum(wide, frequency))[:, None]
     boxes = abs(OFFSETS) <= reach
     boxes /= boxes.sum(1, keepdims=True)
     mean = (2 * boxes @ amplitudes(weight * residuals, frequency)).clip(PRECISION)
 
-    # Gaps tie neighbouring frequencies together, and uneven times tie all of them a little.
-    window = amplitudes(weight, 0.0) ** 2
-    scattered = (weight**2).sum()
-    near, far = boxes @ window, jnp.minimum(window[: WIDTH // 4].mean(), scattered)
     # The fit has taken some of the noise with it: three values for each term.
+    near = boxes @ window
     inside = (terms.used & (abs(terms.frequency - frequency) <= reach)).sum(1)
-    taken = (
-        1.5 * inside * (near - far)
-        + (3 * terms.used.sum() + 1) * far / scattered / series.curve.counts
-    )
+    overall = (3 * terms.used.sum() + 1) / series.curve.counts
+    taken = 1.5 * inside * (near - far) + overall * far / scattered
     independent = 1 / (near + scattered)
     freedom = jnp.maximum(independent * (1 - taken), 1)
     power = 4 / np.pi * mean**2 * independent / freedom

@@ -7,35 +7,28 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.batching import Batch, curve_kernel, over_blocks
+from aits_jax.compute.batching import Batch, curve_kernel
 from aits_jax.compute.linear import diagonal
-from aits_jax.compute.peaks import top_peaks
-from aits_jax.compute.regression import harmonic_columns, products_of, regress
-from aits_jax.compute.trig_sums import Tile, trig_sums
+from aits_jax.modes.candidates import Candidate, highest_peak, likeliest
 from aits_jax.modes.noise import Noise, log_false_alarms, noise_around, trials_at
 from aits_jax.modes.sinusoids import (
+    PRECISION,
     Series,
     Sinusoids,
     refitted,
     residuals_of,
     weights_for,
 )
-from aits_jax.search.spurious import CYCLES, SIDEREAL_DAY
 
-SLOTS = 16, 48, 128
+SLOTS = 24, 64, 128
 POINTS_PER_TERM = 6  # twice its parameters
-OVERSAMPLE = 5
-STRETCH = 128  # grid points that share a level of noise when peaks are chosen by contrast
 # Peaks that fail are taken out too, since they may be what hides the next. After a few in a row,
 # peaks are chosen by contrast, to get past red noise. After a few more the search ends.
 BY_HEIGHT, PATIENCE = 3, 5
+PLAIN = 20.0  # a peak of this power over the residuals' white level counts as half a failure
 RETRY_COST = 1.0  # in log false alarms, for each failure just before
-PARTNERS = 8  # the first terms, whose sums with the very first and differences from it are expected
-EXPECTED_TRIALS = 50
-EXPECTED_BONUS = 5.0  # in log-likelihood
-ALIASES = np.add.outer(
-    np.arange(-2, 3) / SIDEREAL_DAY, np.arange(-1, 2) / CYCLES["year"][0]
-).ravel()
+COMBINATION_TRIALS = 50
+FADED = 8.0  # of power over the noise, which is a signal-to-noise ratio of 3.2
 
 
 class Rule(NamedTuple):
@@ -76,16 +69,14 @@ def prewhiten(batch: Batch, rule: Rule, epoch: Any) -> Modes:
     lanes = len(batch.counts)
     no_slots, zero = np.zeros((lanes, 0)), np.zeros(lanes)
     terms = Sinusoids(no_slots, no_slots, no_slots, no_slots > 0, zero)
-    search = Search(terms, no_slots > 0, zero.astype(int), zero > 0)
+    search = Search(terms, no_slots > 0, zero, zero > 0)
     for slots in SLOTS:
         search, is_open = _searched.launch(batch, rule, search, slots=slots)
         if not np.any(np.asarray(is_open)):
             break
     modes = _concluded(batch, rule, search, epoch)
-    spare = (0, 0), (0, SLOTS[-1] - slots)
-    return jax.tree.map(
-        lambda x: np.pad(x, spare, constant_values=np.nan) if x.ndim > 1 else x, modes
-    )
+    spare = np.full((lanes, SLOTS[-1] - slots), np.nan)
+    return jax.tree.map(lambda x: np.hstack([x, spare]) if x.ndim > 1 else x, modes)
 
 
 def _standardised(curve: Batch, rule: Rule) -> tuple[Series, Array, Array]:
@@ -109,86 +100,53 @@ def _searched(curve: Batch, rule: Rule, search: Search, *, slots: int) -> tuple[
         has_points = POINTS_PER_TERM * (search.terms.used.sum() + 1) <= curve.counts
         return has_points & (search.failures < PATIENCE) & (search.passed.sum() < rule.most)
 
-    def goes_on(state: tuple[Search, Array]) -> Array:
-        return is_open(state[0]) & ~state[0].terms.used[-1]
+    def goes_on(state: tuple[Search, Array, Array]) -> Array:
+        search, _, steps = state
+        # A replaced term fills no slot, so the steps need a limit of their own.
+        return is_open(search) & ~search.terms.used[-1] & (steps < 3 * slots)
 
-    def take_a_peak(state: tuple[Search, Array]) -> tuple[Search, Array]:
-        (terms, passed, failures, by_contrast), before = state
-        weight, slot = weights_for(series.curve, before), terms.used.sum()
-        peak = _highest_peak(series, weight * (before - weight @ before), by_contrast)
-        *new, is_expected = _likeliest(series, weight, before, terms, peak)
-        new.append(True)
-        terms = Sinusoids(
-            *(x.at[slot].set(y) for x, y in zip(terms[:-1], new, strict=True)), terms.mean
-        )
+    def take_a_peak(state: tuple[Search, Array, Array]) -> tuple[Search, Array, Array]:
+        search, before, steps = state
+        weight = weights_for(series.curve, before)
+        peak = highest_peak(series, weight * (before - weight @ before), search.by_contrast)
+        new = likeliest(series, weight, before, search.terms, peak)
+        terms, passed, last = _appended(search, new)
         terms, fit = refitted(series, weight, terms, tolerance=10, most_steps=6)
         after = residuals_of(series.curve, terms)
-        noise = noise_around(terms.frequency[slot], series, weight, terms, after)
-        # The newest amplitude is the last column in use, so its pivot allows for all the others.
-        distinct = 2 * (terms.amplitude * diagonal(fit.rows)[-slots:])[slot] ** 2
-        trials = jnp.where(is_expected, EXPECTED_TRIALS, trials_at(terms.frequency[slot], series))
-        passes = log_false_alarms(distinct, noise, trials) + RETRY_COST * failures < rule.log_fap
-        passes &= terms.amplitude[slot] >= rule.snr * noise.mean_amplitude
-        failures = jnp.where(passes, 0, failures + 1)
-        by_contrast |= failures >= BY_HEIGHT
-        return Search(terms, passed.at[slot].set(passes), failures, by_contrast), after
 
-    start = search, residuals_of(series.curve, search.terms)
+        frequency, amplitude = terms.frequency[last], terms.amplitude[last]
+        noise = noise_around(frequency, series, weight, terms, after)
+        # The newest amplitude is the last column in use, so its pivot allows for all the others.
+        distinct = 2 * (amplitude * diagonal(fit.rows)[last - slots]) ** 2
+        trials = jnp.where(new.is_combination, COMBINATION_TRIALS, trials_at(frequency, series))
+        log_fap = log_false_alarms(distinct, noise, trials) + RETRY_COST * search.failures
+        passes = (log_fap < rule.log_fap) & (amplitude >= rule.snr * noise.mean_amplitude)
+        is_plain = distinct * curve.counts / 4 > PLAIN * jnp.maximum(fit.left, PRECISION**2)
+        failures = jnp.where(passes, 0, search.failures + jnp.where(is_plain, 0.5, 1))
+        by_contrast = search.by_contrast | (failures >= BY_HEIGHT)
+        return Search(terms, passed.at[last].max(passes), failures, by_contrast), after, steps + 1
+
+    start = search, residuals_of(series.curve, search.terms), jnp.array(0)
     search = lax.while_loop(goes_on, take_a_peak, start)[0]
     return search, is_open(search)
 
 
-def _highest_peak(series: Series, strength: Array, by_contrast: Array) -> Array:
-    # An evenly sampled curve needs one tile.
-    width = int(np.clip(len(strength) * 25 // 8, 6400, 1_638_400))
-    step, stride = 1 / OVERSAMPLE, (width - 2) / OVERSAMPLE
-
-    def scan(index: Array, best: tuple[Array, Array]) -> tuple[Array, Array]:
-        first = series.lowest + index * stride - step
-        sums = trig_sums(series.curve.time, strength, Tile(first, step, width))
-        height = jnp.sqrt(sums.real**2 + sums.imag**2).reshape(-1, STRETCH)
-        height /= jnp.where(by_contrast, height.mean(1, keepdims=True), 1)
-        (place,), (top,) = top_peaks(height.ravel(), 1, last=(series.highest - first) / step)
-        return jnp.where(top > best[1], first + place * step, best[0]), jnp.fmax(top, best[1])
-
-    tiles = ((series.highest - series.lowest) // stride).astype(int) + 1
-    return lax.fori_loop(0, tiles, scan, (series.lowest, jnp.float32(0)))[0]
-
-
-def _likeliest(
-    series: Series, weight: Array, residuals: Array, terms: Sinusoids, peak: Array
-) -> tuple[Array, Array, Array, Array]:
-    """The next term's frequency, amplitude and phase, and whether it is a combination.
-
-    From the ground, the highest peak is often an alias. So it competes with its daily and yearly
-    aliases, and with the combinations of earlier terms.
-    """
-    earlier = jnp.where(terms.used, terms.frequency, np.nan)[:PARTNERS]
-    trials = abs(
-        jnp.hstack([peak + ALIASES * series.span, earlier + earlier[0], earlier - earlier[0]])
-    )
-    is_expected = jnp.arange(len(trials)) >= len(ALIASES)
-    allowed = (trials >= series.lowest) & (trials <= series.highest)
-
-    def add(products: Array, block: Batch) -> Array:
-        waves = harmonic_columns(trials[:, None] * block.time, 1)
-        ones, values = (jnp.broadcast_to(x, waves[:, :1].shape) for x in (1.0, block.value))
-        return products + products_of(jnp.hstack([ones, waves, values]) / block.error)
-
-    weighted = series.curve._replace(value=residuals, error=lax.rsqrt(weight))
-    products = over_blocks(add, jnp.zeros((4, 4, len(trials))), weighted)
-    fits = regress(products, jnp.full((3, 1), 1e-3))
-    evidence = EXPECTED_BONUS * is_expected - series.curve.counts / 2 * jnp.log(fits.left)
-    best = jnp.where(allowed, evidence, -np.inf).argmax()
-    _, cos, sin = fits.coefficients()[:, best]
-    phase = jnp.arctan2(cos, sin) / (2 * np.pi)
-    return trials[best], jnp.hypot(cos, sin), phase, is_expected[best]
+def _appended(search: Search, new: Candidate) -> tuple[Sinusoids, Array, Array]:
+    """The terms with the new one last, which of them have passed, and the new one's slot."""
+    terms, slots = search.terms, jnp.arange(len(search.passed))
+    last = jnp.maximum(terms.used.sum() - 1, new.slot)
+    # Those after a replaced term close the gap.
+    order = jnp.where(slots == last, new.slot, slots + ((slots >= new.slot) & (slots < last)))
+    columns = zip(terms[:3], new[:3], strict=True)
+    moved = (column[order].at[last].set(own) for column, own in columns)
+    return Sinusoids(*moved, slots <= last, terms.mean), search.passed[order], last
 
 
 @curve_kernel
 def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
     """Fit the terms up to the last that passed, and drop some until all deserve to stay."""
     series, mean, scatter = _standardised(curve, rule)
+    is_full = search.terms.used[-1] & (search.failures < PATIENCE)
     at_epoch = (epoch - curve.time[0]) / series.span - 0.5
 
     def fit_and_prune(state: tuple[Sinusoids, Array, Array, Modes]) -> tuple[Any, ...]:
@@ -215,7 +173,7 @@ def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
             phase_err=error(across + at_epoch * drift) / terms.amplitude,
             snr=terms.amplitude / noise.mean_amplitude,
             mean=mean + terms.mean * scatter,
-            truncated=search.failures < PATIENCE,
+            truncated=(search.failures == 0) | is_full,
         )
         return (
             terms.only(kept),
@@ -236,7 +194,7 @@ def _deserving(
 ) -> Array:
     """The terms that are significant, and resolved from stronger ones and from the mean."""
     # A term that passed need only still be there: an alias fades when the true peak is fitted.
-    lasts = passed & (squared > 8 * noise.power[:, 0])
+    lasts = passed & (squared > FADED * noise.power[:, 0])
     kept = terms.used & (
         lasts
         | (log_false_alarms(squared, noise, trials_at(terms.frequency, series)) < rule.log_fap)
