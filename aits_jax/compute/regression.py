@@ -87,7 +87,7 @@ class Regression(NamedTuple):
         """W [row, column, ...], such that the coefficients' covariance is W'W for unit noise."""
         xp, size = namespace_of(self.rows), len(self.rows)
         identity = xp.broadcast_to(_identity(size, size, self.rows), self.rows[:, :size].shape)
-        return back_substituted(self.rows[:, :, None], identity).swapaxes(0, 1)
+        return back_substituted(self.rows, identity).swapaxes(0, 1)
 
 
 def regress(products: Any, precision: Any) -> Regression:

@@ -108,13 +108,11 @@ def _amplitude(batch: Batch, terms: Terms, series: Series, harmonics: int) -> tu
     xp, mask, lanes = namespace_of(batch.time), batch.mask.T, np.arange(len(batch.counts))
     own, sign = slice(LINE, LINE + 2 * harmonics), terms.faint_sign[:, None]
     turns = xp.where(mask, batch.time.T - terms.epoch[:, None], 0) * terms.frequency[:, :1]
-    waves = harmonic_columns(turns, harmonics)
-    model = sign * (series.coefficients[:, None, own] @ waves)[:, 0]
+    model = sign * series.cycle
     peak, trough = xp.where(mask, model, np.inf).argmin(1), xp.where(mask, model, -np.inf).argmax(1)
-    spanned, between = model[lanes, trough] - model[lanes, peak], waves[lanes, :, trough]
-    error = _combined(
-        (series.deviations[..., own] @ (between - waves[lanes, :, peak])[..., None])[..., 0]
-    )
+    spanned = model[lanes, trough] - model[lanes, peak]
+    ends = harmonic_columns(xp.stack([turns[lanes, trough], turns[lanes, peak]], 1), harmonics)
+    error = _combined(series.deviations[..., own] @ ends @ np.array([1.0, -1.0]))
 
     # Cycles start at the series' peak, so that an eclipse is not cut in two.
     turns = turns - turns[lanes, peak][:, None]

@@ -140,14 +140,14 @@ def screen(points: Points, terms: Terms, form: Form, spare_points: int = 1) -> n
     if form.harmonics * terms.frequency.shape[1] > MOST_WAVES:
         raise InputError(f"harmonics times frequencies may be at most {MOST_WAVES}")
     is_given = (terms.frequency > 0) & (terms.frequency < np.inf)
-    fewest = form.n_coefficients(np.maximum(is_given.sum(1), 1)) + spare_points
-    status = points.status.copy()
+    fewest = form.n_coefficients(is_given.sum(1)) + spare_points
+    status = points.screen(form.n_coefficients(1) + spare_points)
     for count in set(fewest[points.counts < fewest].tolist()):
         is_short = (fewest == count) & (points.counts < count)
         flag(status, is_short, f"fewer than {count} usable points")
-    status = np.where(status == OK, points.screen(0), status)
-    is_bad = ~is_given[:, 0] | (~is_given & ~np.isnan(terms.frequency)).any(1)
-    flag(status, is_bad, "no positive frequency given")
+    if not is_given.all():
+        is_bad = ~is_given[:, 0] | (~is_given & ~np.isnan(terms.frequency)).any(1)
+        flag(status, is_bad, "no positive frequency given")
     if len(points) > 1:
         is_late = _first_times(points) - terms.epoch > LONGEST_WAIT
         flag(status, is_late, "bands are centuries apart: is one JD, one MJD?")

@@ -27,7 +27,8 @@ class Series(NamedTuple):
     coefficients: Any
     deviations: Any
     is_shrunk: Any
-    residuals: Any  # [lane, point], and 0 in the padding
+    cycle: Any  # the first frequency's series, [lane, point]
+    residuals: Any  # likewise, and 0 in the padding
     r2: Any
 
 
@@ -51,7 +52,7 @@ def fit_series(batch: Batch, terms: Terms, form: Form, whitened: Any = None) -> 
     if whitened is not None:
         plain = least_squares(whitened.T, size)
         root = plain.covariance_root()
-    coefficients = plain.coefficients() * is_used
+    coefficients = (root * plain.scores).sum(0) * is_used
     residuals = residuals_of(coefficients)
     noise = xp.maximum(plain.left, 0) / (counts - n_used)
     if whitened is None:
@@ -73,11 +74,12 @@ def fit_series(batch: Batch, terms: Terms, form: Form, whitened: Any = None) -> 
         residuals = residuals_of(coefficients)
 
     rows = xp.concatenate([coefficients[None], deviations]).transpose(2, 0, 1)
-    rows = _in_given_units(rows, curves)
+    rows, first = _in_given_units(rows, curves), slice(LINE, LINE + 2 * form.harmonics)
     return Series(
         coefficients=rows[:, 0] + curves.centre[:, None] * (np.arange(size) == 0),
         deviations=rows[:, 1:],
         is_shrunk=is_shrunk,
+        cycle=(rows[:, :1, first] @ columns[:, first])[:, 0],
         residuals=residuals * curves.spread[:, None],
         r2=1 - (curves.weight * residuals**2).sum(1) / counts,
     )
