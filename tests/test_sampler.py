@@ -1,5 +1,8 @@
 """The draws against quadrature of slow likelihoods, and the sampler's parts."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import arviz
 import jax
 import numpy as np
@@ -8,7 +11,7 @@ from numpyro import distributions as dist
 from scipy import signal, stats
 
 import aits_jax as aits
-from aits_jax.bayes import diagnostics, keys, mixture
+from aits_jax.bayes import diagnostics, hamiltonian, mixture
 from tests.oracles import JULIAN, random_curve, slow_loglik
 
 
@@ -207,19 +210,26 @@ def test_each_check_can_fail(change, reason):
     assert diagnostics.verdict(row | change, 4, 1000) == reason
 
 
-def test_keys_follow_splitmix64():
-    state, expected = 1234567, []
-    for _ in range(5):
-        state = word = (state + 0x9E3779B97F4A7C15) % 2**64
-        word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        word = (word ^ word >> 27) * 0x94D049BB133111EB % 2**64
-        expected.append(word ^ word >> 31)
+def test_the_hamiltonian_step_alone_keeps_a_law_that_the_mixture_fits_badly():
+    """The jumps would hide a fault here. The law is of a log-gamma and a normal that follows it."""
+    rng, count = np.random.default_rng(0), 4000
+
+    def density(z):
+        value = 2 * z[0] - jax.numpy.exp(z[0]) - (z[1] - z[0]) ** 2 / 2
+        return SimpleNamespace(value=value)
+
     with aits.float64():
-        key = keys.key_of(1234567)
-        assert jax.random.bits(key, (5,), np.uint64).tolist() == expected
-        children = [*jax.random.split(key, 3), *(jax.random.fold_in(key, n) for n in range(3))]
-        streams = np.array([jax.random.uniform(child, (5000,)) for child in children])
-    assert np.abs(np.corrcoef(streams) - np.eye(6)).max() < 0.05
+        target, first = SimpleNamespace(density=density), np.log(rng.gamma(2, size=count))
+        start = z = np.array([first, first + rng.normal(size=count)])[..., None]
+        centres, covariances = np.array([[-1.0, 2], [1, 0]]), np.eye(2)[..., None] * [0.5, 2]
+        poor = mixture.Mixture.of(np.ones((2, 1)), centres[..., None], covariances[..., None])
+        step = jax.jit(partial(hamiltonian.hamiltonian_step, target))
+        for key in jax.random.split(jax.random.key(0), (60, 1)):
+            z, acceptance, _ = jax.device_get(step(poor, z, 0.7, key))
+    assert 0.3 < acceptance.mean() < 0.95
+    assert abs(np.corrcoef(start[0, :, 0], z[0, :, 0])[0, 1]) < 0.1
+    assert stats.kstest(np.exp(z[0, :, 0]), stats.gamma(2).cdf).pvalue > 1e-4
+    assert stats.kstest((z[1] - z[0])[:, 0], "norm").pvalue > 1e-4
 
 
 @pytest.mark.parametrize("size", [1, 2, 5])

@@ -1,4 +1,4 @@
-"""Posteriors by NumPyro's NUTS, through the likelihoods that maximum likelihood uses."""
+"""Posteriors by Markov chains, from NumPyro's distributions and the likelihoods of fits."""
 
 from aits_jax.errors import require_extra
 

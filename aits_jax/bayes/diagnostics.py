@@ -9,7 +9,7 @@ from aits_jax.bayes.chains import JUMPS
 
 LARGEST_R_HAT = 1.01
 FEWEST_EFFECTIVE_PER_CHAIN = 100
-LARGEST_DIVERGENT_SHARE = 0.01 / JUMPS  # of draws: each NUTS step gives that many
+LARGEST_DIVERGENT_SHARE = 0.01 / JUMPS  # of draws: each Hamiltonian step gives that many
 
 
 def convergence(draws: np.ndarray) -> dict[str, np.ndarray]:

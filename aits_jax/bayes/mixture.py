@@ -1,6 +1,7 @@
 """A mixture of Student t laws that approximates each lane's posterior.
 
-It shapes NUTS' coordinates and proposes jumps between peaks. Neither use has to be exact.
+It shapes the Hamiltonian step's coordinates and proposes jumps between peaks.
+Neither use has to be exact.
 """
 
 from math import lgamma, pi

@@ -81,7 +81,7 @@ class Target(NamedTuple):
         """The axis, with a unit that follows the parameters before it.
 
         For a long tau the data fix sigma^2 / tau, and the mean only to within sigma. So these
-        coordinates straighten a bent ridge and a funnel, on which NUTS would diverge.
+        coordinates straighten a bent ridge and a funnel, on which a path would diverge.
         """
         own, scales, model = axis.parameter, self.space.scales, self.space.plan.model
         known, count = self.space.constraints.fixed | values, self.series.n_observed
