@@ -12,7 +12,7 @@ from aits_jax.compute.devices import DeviceLike, Machine, find_machine
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import OK, Curve, Points, flag
 from aits_jax.data.survey import Survey, as_survey
-from aits_jax.search.variability import variability
+from aits_jax.search.variability import variability_columns
 from aits_jax.spectra.gls import GLS
 from aits_jax.spectra.grid import MOST_FREQUENCIES, Grid
 from aits_jax.spectra.tiles import Spectrum
@@ -75,9 +75,9 @@ def clean_points(survey: Survey, cuts: bool, machine: Machine) -> tuple[Points, 
     too_long = OVERSAMPLE * HIGHEST_FREQUENCY * points.spans > MOST_FREQUENCIES
     flag(status, too_long, "span too long: are the times in days?")
     if cuts:
-        filtered = variability(survey)
-        flag(status, filtered.status.to_numpy() != OK, "Stetson J needs errors")
-        flag(status, ~filtered.variable.to_numpy(), "Stetson J is below the 99.9% level of noise")
+        filter_status, filters = variability_columns(points)
+        flag(status, filter_status != OK, "Stetson J needs errors")
+        flag(status, ~filters["variable"], "Stetson J is below the 99.9% level of noise")
     kept, folds = np.ones(len(points.time), bool), {}
     masks = {
         k: kept[points.offsets[k] : points.offsets[k + 1]]

@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from aits_jax.classification.arrays import evaluate, logistic
 from aits_jax.classification.families import FAMILIES
-from aits_jax.classification.features import feature_names, features
+from aits_jax.classification.features import feature_names, feature_table
 from aits_jax.classification.stored import Classifier, standardised
-from aits_jax.compute.devices import DeviceLike
+from aits_jax.compute.devices import DeviceLike, find_machine
 from aits_jax.data.arrays import as_count
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError, choose
@@ -39,7 +39,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         survey = (X if isinstance(X, Survey) else Survey.from_curves(X)).numbered()
         names = feature_names(self.set)
-        return features(survey, names, cuts=self.cuts, device=self.device)[names]
+        return feature_table(survey, names, self.cuts, find_machine(self.device))[names]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(feature_names(self.set), object)

@@ -9,10 +9,10 @@ import pandas as pd
 
 from aits_jax.classification.estimators import RRLyraeClassifier, by_threshold
 from aits_jax.classification.families import FAMILIES
-from aits_jax.classification.features import feature_names, features
+from aits_jax.classification.features import feature_names, feature_table
 from aits_jax.classification.labels import labels_for
 from aits_jax.classification.stored import Classifier
-from aits_jax.compute.devices import DeviceLike, Progress
+from aits_jax.compute.devices import DeviceLike, Progress, find_machine
 from aits_jax.data.arrays import as_count
 from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK
@@ -89,7 +89,7 @@ def train(
     survey = as_survey(survey, band)
     known = labels_for(survey, labels, str(positive))
     survey = survey[known.notna().to_numpy()]
-    table = features(survey, names, cuts=cuts, device=device, progress=progress)
+    table = feature_table(survey, names, cuts, find_machine(device), progress)
     label = known.dropna().groupby(survey.object_numbers()).first().to_numpy()
     used = (table.status == OK).to_numpy()
     fits = {

@@ -1,19 +1,20 @@
 """The thesis' diagnostics, and the test of CIAR against IAR."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from aits_jax.compute.devices import DeviceLike, Progress, find_machine
+from aits_jax.compute.batching import MANY_CURVES
+from aits_jax.compute.devices import DeviceLike, Machine, Progress, find_machine
 from aits_jax.data.arrays import as_count, as_positive
 from aits_jax.data.curve import LightCurve
-from aits_jax.data.points import flag
+from aits_jax.data.points import Curve, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import choose
-from aits_jax.inference.fitting import fit
-from aits_jax.inference.monte_carlo import DRAWS, Sampler, run_test
+from aits_jax.inference.fitting import fit_points
+from aits_jax.inference.monte_carlo import DRAWS, Outcome, Sampler, Simulation, run_test
 from aits_jax.models.gaussian import IAR
 from aits_jax.spectra.fourier import plain_fit, series_design
 from aits_jax.spectra.given_frequencies import frequency_of_each
@@ -46,22 +47,11 @@ def misspecification_test(
     survey, harmonics = as_survey(data, band), as_count("harmonics", harmonics, 1)
     status = survey.points.screen(2 * harmonics + 2 + FEWEST_SPARE)
     frequencies = frequency_of_each(data, survey, frequency, status)
-    share = choose("model", model, WHITE_SHARES)
     top = None if max_frequency is None else as_positive("max_frequency", max_frequency, "1/d")
-
-    def sampler(index: int) -> Sampler:
-        time, f = survey.points.curve(index)[0], frequencies[index]
-        elapsed = time - time.mean()
-        design = series_design(elapsed * f, harmonics, elapsed / np.ptp(time))
-        fitted = partial(
-            fit, model=model, jitter=False, max_frequency=top or max(1.5 * f, 0.5), device=device
-        )
-        return _shuffler(*survey.points.curve(index), design, fitted, share)
-
-    null = "the harmonic model plus white noise"
-    return run_test(
-        data, survey, status, null, sampler, draws, seed, find_machine(device), progress
-    )
+    simulation = Simulation(draws, seed, find_machine(device), progress)
+    points = replace(survey.points, status=status)
+    outcome = against_harmonic_model(points, frequencies, harmonics, simulation, model, top)
+    return outcome.result(data, survey)
 
 
 def permutation_test(
@@ -79,45 +69,9 @@ def permutation_test(
 
     The null is white noise, so a small `pvalue` says that the values are correlated.
     """
-    survey, share = as_survey(data, band), choose("model", model, WHITE_SHARES)
-    top = as_positive("max_frequency", max_frequency, "1/d")
-    fitted = partial(fit, model=model, jitter=False, max_frequency=top, device=device)
-
-    def sampler(index: int) -> Sampler:
-        constant = np.ones((1, survey.points.counts[index]))
-        return _shuffler(*survey.points.curve(index), constant, fitted, share)
-
-    status = survey.points.screen(FEWEST_SPARE)
-    return run_test(
-        data, survey, status, "white noise", sampler, draws, seed, find_machine(device), progress
-    )
-
-
-def _shuffler(
-    time: np.ndarray,
-    mag: np.ndarray,
-    magerr: np.ndarray,
-    design: np.ndarray,
-    fitted: Callable[..., Any],
-    white_share: float,
-) -> Sampler:
-    """Shuffled residuals go through the null's fit again, since fitting itself correlates them."""
-    centred = mag - mag.mean()
-    variance = plain_fit(design, centred).residuals.var() + 1e-24 * centred.var()
-    root_weight = (magerr**2 + max(variance - np.mean(magerr**2), 1e-6 * variance)) ** -0.5
-    null = plain_fit(design, centred, root_weight)
-    basis = null.regression.covariance_root() @ (null.is_used[:, None] * design * root_weight)
-    residuals, errors = null.residuals * root_weight, np.full(len(time), white_share**0.5)
-
-    def sample(rng: np.random.Generator, count: int, with_data: bool) -> np.ndarray:
-        rows = rng.permuted(np.tile(residuals, (count, 1)), axis=1)
-        rows[: int(with_data)] = residuals
-        rows -= rows @ basis.T @ basis
-        rows /= rows.std(1, keepdims=True) + 1e-300
-        loglik = fitted(Survey.of_checked([(time, row, errors) for row in rows])).loglik.to_numpy()
-        return np.maximum(2 * loglik + len(time) * (np.log(2 * np.pi) + 1), 0)
-
-    return sample
+    survey, top = as_survey(data, band), as_positive("max_frequency", max_frequency, "1/d")
+    simulation = Simulation(draws, seed, find_machine(device), progress)
+    return against_white_noise(survey.points, simulation, model, top).result(data, survey)
 
 
 def ciar_test(
@@ -137,31 +91,97 @@ def ciar_test(
     allows for the search over frequency.
     """
     survey, top = as_survey(data, band), as_positive("max_frequency", max_frequency, "1/d")
-    fitted = partial(fit, jitter=jitter, max_frequency=top, device=device)
-    options = draws, seed, find_machine(device), progress
-    return against_iar(data, survey, fitted(survey, "iar"), fitted, *options)
+    simulation = Simulation(draws, seed, find_machine(device), progress)
+    options = {"jitter": jitter, "max_frequency": top}
+    nulls = _fit(survey.points, "iar", simulation.machine, options)
+    return against_iar(survey.points, nulls, options, simulation).result(data, survey)
+
+
+def against_harmonic_model(
+    points: Points,
+    frequencies: np.ndarray,
+    harmonics: int,
+    simulation: Simulation,
+    model: str = "iar",
+    max_frequency: float | None = None,
+) -> Outcome:
+    """The stage behind `misspecification_test`."""
+    model = choose("model", model, {name: name for name in WHITE_SHARES})
+
+    def sampler(index: int) -> Sampler:
+        curve, frequency = points.curve(index), frequencies[index]
+        elapsed = curve[0] - curve[0].mean()
+        design = series_design(elapsed * frequency, harmonics, elapsed / np.ptp(elapsed))
+        top = max_frequency or max(1.5 * frequency, 0.5)
+        return _shuffler(curve, design, model, top, simulation.machine)
+
+    status = points.screen(2 * harmonics + 2 + FEWEST_SPARE)
+    return run_test(points, status, "the harmonic model plus white noise", sampler, simulation)
+
+
+def against_white_noise(
+    points: Points, simulation: Simulation, model: str = "iar", max_frequency: float = 0.5
+) -> Outcome:
+    """The stage behind `permutation_test`."""
+    model = choose("model", model, {name: name for name in WHITE_SHARES})
+
+    def sampler(index: int) -> Sampler:
+        constant = np.ones((1, points.counts[index]))
+        return _shuffler(points.curve(index), constant, model, max_frequency, simulation.machine)
+
+    return run_test(points, points.screen(FEWEST_SPARE), "white noise", sampler, simulation)
 
 
 def against_iar(
-    data: LightCurve | Survey, survey: Survey, nulls: Any, fitted: Callable[..., Any], *options: Any
-) -> Any:
-    """`ciar_test`, given the table of IAR fits. `options` are the last of `run_test`."""
-    status = survey.points.screen(FEWEST_SPARE)
-    flag(status, nulls.loglik.isna().to_numpy(), "the likelihood is not finite")
+    points: Points, nulls: Mapping[str, Any], options: Mapping[str, Any], simulation: Simulation
+) -> Outcome:
+    """The stage behind `ciar_test`. `nulls` has the columns of IAR fits made with `options`."""
+    status = points.screen(FEWEST_SPARE)
+    flag(status, np.isnan(np.asarray(nulls["loglik"])), "the likelihood is not finite")
+    estimates = {name: np.asarray(nulls[name]) for name in IAR.parameter_names() if name in nulls}
 
     def sampler(index: int) -> Sampler:
-        row, curve = nulls.iloc[index], survey.points.curve(index)
-        null = IAR(**{name: row[name] for name in IAR.parameter_names() if name in row})
+        null = IAR(**{name: column[index] for name, column in estimates.items()})
+        curve = points.curve(index)
 
         def sample(rng: np.random.Generator, count: int, with_data: bool) -> np.ndarray:
-            batch = null.simulate(Survey.of_checked([curve] * count), seed=int(rng.integers(2**62)))
-            values = batch.mag.reshape(count, -1).copy()
-            values[: int(with_data)] = curve[1]
-            batch = Survey.of_checked([(curve[0], each, curve[2]) for each in values])
-            return np.maximum(
-                2 * (fitted(batch, "ciar").loglik - fitted(batch, "iar").loglik), 0
-            ).to_numpy()
+            copies = Survey.of_points(Points.of([curve] * count))
+            drawn = null.simulate(copies, seed=int(rng.integers(2**62))).points
+            if with_data:
+                drawn = replace(drawn, mag=np.r_[curve[1], drawn.mag[len(curve[1]) :]])
+            iar, ciar = (_fit(drawn, name, simulation.machine, options) for name in ("iar", "ciar"))
+            return np.maximum(2 * (ciar["loglik"] - iar["loglik"]), 0)
 
         return sample
 
-    return run_test(data, survey, status, "the fitted IAR", sampler, *options)
+    return run_test(points, status, "the fitted IAR", sampler, simulation)
+
+
+def _shuffler(
+    curve: Curve, design: np.ndarray, model: str, max_frequency: float, machine: Machine
+) -> Sampler:
+    """Shuffled residuals go through the null's fit again, since fitting itself correlates them."""
+    time, mag, magerr = curve
+    centred = mag - mag.mean()
+    variance = plain_fit(design, centred).residuals.var() + 1e-24 * centred.var()
+    root_weight = (magerr**2 + max(variance - np.mean(magerr**2), 1e-6 * variance)) ** -0.5
+    null = plain_fit(design, centred, root_weight)
+    basis = null.regression.covariance_root() @ (null.is_used[:, None] * design * root_weight)
+    residuals, errors = null.residuals * root_weight, np.full(len(time), WHITE_SHARES[model] ** 0.5)
+    options = {"jitter": False, "max_frequency": max_frequency}
+
+    def sample(rng: np.random.Generator, count: int, with_data: bool) -> np.ndarray:
+        rows = rng.permuted(np.tile(residuals, (count, 1)), axis=1)
+        rows[: int(with_data)] = residuals
+        rows -= rows @ basis.T @ basis
+        rows /= rows.std(1, keepdims=True) + 1e-300
+        fits = _fit(Points.of([(time, row, errors) for row in rows]), model, machine, options)
+        return np.maximum(2 * fits["loglik"] + len(time) * (np.log(2 * np.pi) + 1), 0)
+
+    return sample
+
+
+def _fit(
+    points: Points, model: str, machine: Machine, options: Mapping[str, Any]
+) -> dict[str, np.ndarray]:
+    return fit_points(points, model, machine, side_by_side=len(points) >= MANY_CURVES, **options)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from aits_jax.compute.devices import Machine, Progress, run_jobs
 from aits_jax.data.arrays import as_count
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.curve_result import CurveResult, only_row
-from aits_jax.data.points import OK, flag
+from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey
 from aits_jax.plots.panels import Axes, plot_null, set_title
 
@@ -60,40 +60,57 @@ def pvalue_text(pvalue: float, draws: int) -> str:
     return f"p {sign} {pvalue:.2g}"
 
 
+class Simulation(NamedTuple):
+    """How a null distribution is drawn."""
+
+    draws: Any
+    seed: Any
+    machine: Machine
+    progress: Progress = None
+
+
+class Outcome(NamedTuple):
+    """A test of each curve. Only the draws of the last are kept, for a result of one curve."""
+
+    status: np.ndarray
+    columns: dict[str, np.ndarray]
+    simulated: np.ndarray
+
+    def result(self, data: LightCurve | Survey, survey: Survey) -> Any:
+        if isinstance(data, Survey):
+            return survey.table(survey.points, self.status, self.columns)
+        data.require(self.status)
+        return HypothesisTest(data, only_row(self.columns), self.simulated)
+
+
 def run_test(
-    data: LightCurve | Survey,
-    survey: Survey,
+    points: Points,
     status: np.ndarray,
     null: str,
     sampler: Callable[[int], Sampler],
-    draws: int,
-    seed: int,
-    machine: Machine,
-    progress: Progress,
-) -> Any:
+    simulation: Simulation,
+) -> Outcome:
     """Every curve starts from the same seed, so that its result does not depend on the others."""
-    draws, seed = as_count("draws", draws, 19, 10**6), as_count("seed", seed, 0)
-    rows, usable = np.full((3, len(survey)), np.nan), np.flatnonzero(status == OK)
+    draws = as_count("draws", simulation.draws, 19, 10**6)
+    seed = as_count("seed", simulation.seed, 0)
+    statistics, pvalues = np.full((2, len(points)), np.nan)
+    counts, simulated = np.zeros(len(points), int), np.empty(0)
+    usable = np.flatnonzero(status == OK).tolist()
 
     def work(index: int) -> tuple[float, float, np.ndarray]:
-        at_once = min(max(POINTS_AT_ONCE // survey.points.counts[index], 1), ROUND)
+        at_once = min(max(POINTS_AT_ONCE // points.counts[index], 1), ROUND)
         return _sequential(sampler(index), draws, at_once, seed)
 
-    for done, found in enumerate(run_jobs(work, usable.tolist(), machine), 1):
-        statistic, pvalue, simulated = found
-        rows[:, usable[done - 1]] = statistic, pvalue, len(simulated)
-        if progress:
-            progress(done / len(usable))
-    flag(status, np.isnan(rows[0]), "the likelihood is not finite")
-    columns = {"statistic": rows[0], "pvalue": np.where(status == OK, rows[1], np.nan)}
-    columns |= {
-        "draws": np.nan_to_num(rows[2]).astype(int),
-        "null": np.full(len(survey), null, object),
-    }
-    if isinstance(data, LightCurve):
-        data.require(status)
-        return HypothesisTest(data, only_row(columns), simulated)
-    return survey.table(survey.points, status, columns)
+    for done, found in enumerate(run_jobs(work, usable, simulation.machine), 1):
+        index = usable[done - 1]
+        statistics[index], pvalues[index], simulated = found
+        counts[index] = len(simulated)
+        if simulation.progress:
+            simulation.progress(done / len(usable))
+    flag(status, np.isnan(statistics), "the likelihood is not finite")
+    pvalues[status != OK] = np.nan
+    columns = {"statistic": statistics, "pvalue": pvalues, "draws": counts}
+    return Outcome(status, columns | {"null": np.full(len(points), null, object)}, simulated)
 
 
 def _sequential(

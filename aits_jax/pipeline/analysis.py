@@ -1,7 +1,6 @@
 """The whole chain: period, harmonic model, what correlation it leaves, and class."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +16,9 @@ from aits_jax.data.points import OK, offsets_of
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.harmonics.design import Form
 from aits_jax.harmonics.fitting import earliest_times
-from aits_jax.inference.diagnostics import against_iar, misspecification_test, permutation_test
-from aits_jax.inference.fitting import fit, fit_points
-from aits_jax.inference.monte_carlo import DRAWS, TIE
+from aits_jax.inference.diagnostics import against_harmonic_model, against_iar, against_white_noise
+from aits_jax.inference.fitting import fit_points
+from aits_jax.inference.monte_carlo import DRAWS, TIE, Outcome, Simulation
 from aits_jax.pipeline.residuals import Modelled, model_curves
 from aits_jax.pipeline.result import Analysis
 from aits_jax.search.default import SharedRankings
@@ -123,7 +122,6 @@ def _analyze(
     fullest = fullest.with_points(replace(fullest.points, status=periods.status.to_numpy(object)))
     modelled = model_curves(fullest, periods, epoch, Form(options.harmonics), options.clip, machine)
     held = {"jitter": options.jitter, "max_frequency": options.max_frequency}
-    fitted: Any = partial(fit, **held, side_by_side=True, device=machine)
 
     def fit_table(model: str) -> pd.DataFrame:
         left = modelled.left
@@ -131,7 +129,7 @@ def _analyze(
         return left.table(left.points, columns.pop("status"), columns)
 
     iar, ciar = fit_table("iar"), fit_table("ciar")
-    iar_test, ciar_test = _tests(modelled, periods, iar, ciar, fitted, options, machine)
+    iar_test, ciar_test = _tests(modelled, periods, iar, ciar, held, options, machine)
 
     steps = {"harmonic fit": modelled.harmonic, "IAR": iar, "CIAR": ciar}
     steps |= {"IAR test": iar_test, "CIAR test": ciar_test, "class": classes}
@@ -151,7 +149,7 @@ def _tests(
     periods: pd.DataFrame,
     iar: pd.DataFrame,
     ciar: pd.DataFrame,
-    fitted: Any,
+    held: dict[str, Any],
     options: Options,
     machine: Machine,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -159,27 +157,22 @@ def _tests(
     too_long = (modelled.left.points.counts > MOST_TESTED_POINTS) & bool(options.draws)
     blank = pd.DataFrame({"status": np.where(too_long, TOO_LONG_TO_TEST, OK), "pvalue": np.nan})
     tested = ~too_long & (iar.status == OK).to_numpy() & bool(options.draws)
-    on_residuals, draws = modelled.is_residual, options.draws or DRAWS
-    common: dict[str, Any] = {"draws": draws, "seed": options.seed, "device": machine}
+    on_residuals, cleaned = modelled.is_residual, modelled.cleaned
+    simulation = Simulation(options.draws or DRAWS, options.seed, machine)
     first, second = blank.astype({"status": object}), blank.astype({"status": object})
 
-    def store(table: pd.DataFrame, rows: np.ndarray, found: pd.DataFrame) -> None:
-        table.loc[rows, "status"] = found.status.to_numpy(object)
-        table.loc[rows, "pvalue"] = found.pvalue.to_numpy()
+    def store(table: pd.DataFrame, rows: np.ndarray, found: Outcome) -> None:
+        table.loc[rows, "status"], table.loc[rows, "pvalue"] = found.status, found.columns["pvalue"]
 
     rows = tested & on_residuals
-    curves, frequency = modelled.cleaned[rows], periods.frequency[rows]
-    store(
-        first, rows, misspecification_test(curves, frequency, harmonics=options.harmonics, **common)
-    )
+    curves, frequency = cleaned[rows].points, periods.frequency[rows].to_numpy()
+    store(first, rows, against_harmonic_model(curves, frequency, options.harmonics, simulation))
     rows = tested & ~on_residuals
-    store(first, rows, permutation_test(modelled.cleaned[rows], **common))
+    store(first, rows, against_white_noise(cleaned[rows].points, simulation))
     # Where CIAR has gained nothing, every simulation would do as well.
     level = tested & (2 * (ciar.loglik - iar.loglik) < TIE).to_numpy()
     second.loc[level, "pvalue"], tested = 1.0, tested & ~level
-    left = modelled.left[tested]
-    ending = draws, options.seed, machine, None
-    store(second, tested, against_iar(left, left, iar[tested], fitted, *ending))
+    store(second, tested, against_iar(modelled.left[tested].points, iar[tested], held, simulation))
     return first, second
 
 

@@ -16,7 +16,7 @@ from aits_jax.plots.panels import (
     new_figure,
     set_title,
 )
-from aits_jax.spectra.folding import fold
+from aits_jax.spectra.folding import fold_with_other_bands
 
 if TYPE_CHECKING:
     from aits_jax.pipeline.result import Analysis
@@ -52,7 +52,7 @@ def _fold(analysis: "Analysis", ax: Axes, **style: Any) -> None:
     if harmonic and bands is None:
         harmonic.plot(ax, **style)
     else:
-        folded = fold(analysis.curve if bands is None else bands, analysis.frequency)
+        folded = fold_with_other_bands(analysis.curve, bands, analysis.frequency)
         folded.plot(ax, **style)
         if harmonic:  # as it is in the middle of the span, since the other bands keep their trends
             middle = harmonic.curve.points.time[0] + harmonic.curve.span / 2

@@ -25,7 +25,7 @@ from aits_jax.pipeline.panels import PANELS, layout_of
 from aits_jax.pipeline.result import Analysis
 from aits_jax.plots.panels import add_legend
 from aits_jax.search.objects import fullest_curves
-from aits_jax.spectra.folding import fold
+from aits_jax.spectra.folding import Fold, fold_with_other_bands
 
 MOST_ROWS = 5000
 IN_FULL = ("period", "period_2", "period_3", "frequency")
@@ -81,12 +81,14 @@ def survey_page(
     about: dict[str, Any],
 ) -> str:
     """`table` is ranked, and `curves` holds those of its `best` rows."""
-    curves = curves[fullest_curves(curves, curves.points.status)]
-    by_id, folds = {str(curve.id): curve for curve in curves if len(curve) > 1}, []
+    fullest = curves[fullest_curves(curves, curves.points.status)]
+    by_id, folds = {str(curve.id): curve for curve in fullest if len(curve) > 1}, []
     for row in best.itertuples():
         if curve := by_id.get(str(row.id)):
-            draw = partial(_small_fold, fold(curve, period=row.period))
-            folds.append({"row": row, "band": curve.band, "image": _image(draw, (3.5, 2.3), False)})
+            folded = fold_with_other_bands(curve, curves.select(id=curve.id), 1 / row.period)
+            image = _image(partial(_small_fold, folded), (3.5, 2.3), fitted=False)
+            band = curve.band if len(folded.bands) == 1 else None  # a legend names several
+            folds.append({"row": row, "band": band, "image": image})
     kept = kept_names(table, keep)
     wanted = dict.fromkeys(["id", *kept, *TABLE.split()])
     names = [name for name in wanted if name in table and (table[name] != "").any()]
@@ -124,10 +126,10 @@ def _period_amplitude_diagram(table: pd.DataFrame, ax: Axes) -> None:
         add_legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _small_fold(folded: Any, ax: Axes) -> None:
+def _small_fold(folded: Fold, ax: Axes) -> None:
     folded.plot(ax).set(title="", xticks=[0, 0.5, 1, 1.5, 2])
     ax.locator_params(axis="y", nbins=4)
-    ax.figure.subplots_adjust(0.22, 0.2, 0.96, 0.96)
+    ax.figure.subplots_adjust(0.22, 0.2, 0.8 if ax.get_legend() else 0.96, 0.96)
 
 
 def _cell(name: str, value: Any, kept: list[str]) -> Cell:

@@ -13,6 +13,7 @@ from aits_jax.data.curve_result import CurveResult, only_row
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 
+LEVEL = 0.001
 PAIR_GAP = 0.03  # days
 
 
@@ -34,7 +35,7 @@ class Variability(CurveResult):
 def variability(
     data: LightCurve | Survey,
     *,
-    level: float = 0.001,
+    level: float = LEVEL,
     pair_gap: Any = PAIR_GAP,
     band: str | None = None,
 ) -> Any:
@@ -44,20 +45,26 @@ def variability(
     `level`. A LightCurve gives a `Variability`; a Survey, a row per curve.
     """
     survey = as_survey(data, band)
-    points, level = survey.points, as_probability("level", level)
+    level, pair_gap = as_probability("level", level), as_positive("pair_gap", pair_gap, "d")
+    status, columns = variability_columns(survey.points, level, pair_gap)
+    if isinstance(data, Survey):
+        return survey.table(survey.points, status, columns)
+    data.require(status)
+    return Variability(data, only_row(columns))
+
+
+def variability_columns(
+    points: Points, level: float = LEVEL, pair_gap: float = PAIR_GAP
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The stage behind `variability`: each curve's status, and the columns."""
     status = points.status.copy()
     flag(status, points.counts < 3, "fewer than 3 usable points")
     flag(status, ~points.has_errors, "these filters need errors")
-    if isinstance(data, LightCurve):
-        data.require(status)
     rows = np.full((4, len(points)), np.nan)
     usable = np.flatnonzero(status == OK)
-    rows[:, usable] = _statistics(points.take(usable), as_positive("pair_gap", pair_gap, "d"))
+    rows[:, usable] = _statistics(points.take(usable), pair_gap)
     columns = dict(zip(("chi2", "chi2_pvalue", "stetson_j", "stetson_pvalue"), rows, strict=True))
-    columns["variable"] = rows[3] < level
-    if isinstance(data, Survey):
-        return survey.table(points, status, columns)
-    return Variability(data, only_row(columns))
+    return status, columns | {"variable": rows[3] < level}
 
 
 def _statistics(points: Points, pair_gap: float) -> list[np.ndarray]:

@@ -76,6 +76,12 @@ def fold(
     return Fold(curve, as_positive("frequency", frequency, "1/d"), float(start))
 
 
+def fold_with_other_bands(curve: LightCurve, bands: Survey | None, frequency: float) -> Fold:
+    """`curve` is among its object's `bands`. Fluxes and magnitudes cannot share a plot."""
+    shown = curve if bands is None else bands[bands.fluxes == curve.photometry.is_flux]
+    return Fold(shown, frequency, float(shown.points.time.min()))
+
+
 def _bands_of(data: LightCurve | Survey) -> list[LightCurve]:
     return [curve for curve in data if len(curve)] if isinstance(data, Survey) else [data]
 
