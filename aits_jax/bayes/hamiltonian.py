@@ -64,7 +64,7 @@ def hamiltonian_step(
 
     # The first pass stays in place to find the force, so that the filter is compiled only once.
     start = local.whiten(z), momentum, jnp.zeros_like(z)
-    (white, *_), energy = lax.scan(leapfrog, start, np.arange(LEAPFROGS + 1) > 0)
+    (white, *_), energy = lax.scan(leapfrog, start, jnp.arange(LEAPFROGS + 1) > 0)
     gain = jnp.nan_to_num(energy[-1] - energy[0], nan=jnp.inf)
     acceptance = jnp.exp(-jnp.maximum(gain, 0))
     z = jnp.where(uniform[2] < acceptance, local.place(white), z)

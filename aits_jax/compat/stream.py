@@ -11,7 +11,8 @@ from aits_jax.compat import generators
 from aits_jax.compute.batching import capacity_for
 from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.elementary import special
-from aits_jax.compute.kernels import Kernel, as_one_routine
+from aits_jax.compute.experimental import as_one_routine
+from aits_jax.compute.kernels import Kernel
 
 SMALL_BLOCK = 512  # values per call
 LARGE_WINDOW = 2**14  # words; with more, JAX 0.12 runs a rejection loop six times slower

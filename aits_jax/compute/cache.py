@@ -59,32 +59,25 @@ def call_kept(jitted: Any, arrays: tuple[Any, ...], static: Any = ()) -> Any:
 
 def _executable(folder: Path, jitted: Any, arrays: Any, identity: Any, device: Any) -> Any:
     import jax
-    from jax.experimental.serialize_executable import deserialize_and_load, serialize
 
+    from aits_jax.compute import experimental
     from aits_jax.data.writing import whole_or_absent
 
     # An executable that came from JAX's own cache cannot be saved again.
-    if jax.config.values["jax_compilation_cache_dir"] or not _is_known(
-        (jitted.__module__, identity)
-    ):
+    if experimental.uses_jax_cache() or not _is_known(jitted.__module__, identity):
         return jitted
-    about = [jitted.__module__, jitted.__name__, identity, device, device.device_kind]
-    about += [
-        device.client.platform_version,
-        sorted((jax.config.values | {"jax_platforms": None}).items()),
-    ]
+    about = [jitted.__module__, jitted.__name__, identity, *experimental.compiler_settings(device)]
     path = folder / hashlib.sha256(_build() + repr(about).encode()).hexdigest()
     with suppress(Exception):  # absent or damaged
         stored = path.read_bytes()
         if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-            code, inputs, outputs = pickle.loads(stored[32:])
-            loaded = deserialize_and_load(code, inputs, outputs, device.client, [device])
+            loaded = experimental.executable_from_bytes(stored[32:], device)
             with suppress(OSError):
                 path.touch()
             return loaded
     compiled = jitted.lower(*arrays).compile()
     with suppress(OSError, ValueError, NotImplementedError):
-        stored = pickle.dumps(serialize(compiled))
+        stored = experimental.executable_as_bytes(compiled)
         with whole_or_absent(path) as partial:
             partial.write_bytes(hashlib.sha256(stored).digest() + stored)
         _trim(folder)
@@ -99,12 +92,12 @@ class _Inspector(pickle.Pickler):
         return NotImplemented
 
 
-def _is_known(thing: tuple[str, Any]) -> bool:
+def _is_known(module: str, identity: Any) -> bool:
     try:
-        _Inspector(io.BytesIO()).dump(thing)
+        _Inspector(io.BytesIO()).dump(identity)
     except (pickle.PicklingError, AttributeError, TypeError):
         return False
-    return thing[0].startswith("aits_jax.")
+    return module.startswith("aits_jax.")
 
 
 @cache

@@ -9,13 +9,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.experimental.xla_metadata import set_xla_metadata
 
 from aits_jax.compute.cache import call_kept
+from aits_jax.compute.experimental import IS_JAX_0_10, as_one_routine
 
 Carry = TypeVar("Carry")
 
-IS_JAX_0_10 = jax.__version_info__ < (0, 11)
 # A GPU ignores all of these.
 COMPILER_OPTIONS = {
     # XLA uses only half of an AVX-512 register unless asked.
@@ -61,18 +60,6 @@ class Kernel:
         """The results as NumPy arrays, which keep float64 outside the float64 context."""
         result = self.launch(*arrays, **static)
         return jax.device_get(result) if isinstance(result, tuple) else np.asarray(result)
-
-
-def as_one_routine(loop: Callable[[Carry], Carry], carry: Carry) -> Carry:
-    """Run `loop`, having the CPU backend of JAX 0.10 compile it whole, as later ones do unasked.
-
-    Otherwise each fused expression of each step goes through XLA's runtime, which doubles a
-    filter's time. The loop must be elementwise and read every array it is given, or XLA aborts.
-    """
-    if not IS_JAX_0_10:
-        return loop(carry)
-    mark = partial(set_xla_metadata, xla_cpu_small_call="true", inlineable="false")
-    return jax.tree.map(mark, jax.jit(loop)(carry))
 
 
 def sweep(

@@ -4,7 +4,7 @@ A design is [column, point], or [problem, column, point] for several fits to the
 Its entries are at most about one in size.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def plain_fit(
 def _eliminated_by_qr(columns: np.ndarray, total_weight: float) -> tuple[np.ndarray, np.ndarray]:
     """A `Regression`'s rows from [design, values] itself, and which columns are no aliases."""
     size = len(columns) - 1
-    rows = np.linalg.qr(np.vstack([columns.T, np.zeros((size, size + 1))]), "r")[:size]
+    rows: Any = np.linalg.qr(np.vstack([columns.T, np.zeros((size, size + 1))]), "r")[:size]
     is_used = diagonal(rows) ** 2 > INDEPENDENT * total_weight
     if not is_used.all():
         held_at_zero = np.eye(size, size + 1)[~is_used] * total_weight**0.5
