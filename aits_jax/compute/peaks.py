@@ -45,7 +45,7 @@ def top_peaks(
     return highest(Peaks(index[:, 1:-1] + found.position.astype(float), height), count, separation)
 
 
-def maxima(power: Array) -> Peaks:
+def maxima(power: Any) -> Peaks:
     """For each point but the ends of the last axis, the top of the parabola through its neighbours.
 
     Positions count from the point itself. Where it is no maximum, the height is minus infinity.
