@@ -140,7 +140,7 @@ def stream_curves(
     def work(job: tuple[Chunk, dict[str, Any]]) -> tuple[np.ndarray, Any]:
         chunk, options = job
         batch = pack(points, chunk, layout.grouped)
-        lanes = np.resize(chunk.curves, chunk.groups * chunk.lanes)
+        lanes = _repeated(chunk.curves, chunk.groups * chunk.lanes)
         found = kernel(batch, *jax.tree.map(lambda x: x[lanes], per_curve), **options)
         found = jax.tree.map(lambda x: np.asarray(x)[: len(chunk.curves)], found)
         return chunk.curves, finish(chunk.curves, found) if finish else found
@@ -243,7 +243,7 @@ def plan_chunks(
 
 def _upload(points: Points, chunk: Chunk, grouped: bool) -> Batch:
     """The host only copies whole rows; a GPU transposes and pads them in a fraction of the time."""
-    curves = np.resize(chunk.curves, chunk.lanes)
+    curves = _repeated(chunk.curves, chunk.lanes)
     starts, counts, step = points.offsets[curves], points.counts[curves], chunk.capacity // 8
     length = min(-(-counts.max() // step) * step, len(points.time))
     shape = (1,) * grouped + (chunk.capacity, chunk.lanes)
@@ -255,6 +255,11 @@ def _upload(points: Points, chunk: Chunk, grouped: bool) -> Batch:
 @partial(jax.jit, static_argnums=1)
 def _upright(runs: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     return jnp.pad(runs.T, ((0, shape[-2] - runs.shape[1]), (0, 0))).reshape(shape)
+
+
+def _repeated(curves: np.ndarray, lanes: int) -> np.ndarray:
+    """Spare lanes repeat curves, so that every lane holds a valid problem."""
+    return curves.take(np.arange(lanes), mode="wrap")
 
 
 def _flats(points: Points) -> list[np.ndarray]:
@@ -277,12 +282,11 @@ class _Packer(threading.local):
         columns = self.buffer[-self.buffer.ctypes.data % 64 // 8 :][: prod(shape)].reshape(shape)
         counts = np.zeros((chunk.groups, chunk.lanes), dtype=np.int64)
         for group, start in enumerate(range(0, len(chunk.curves), chunk.lanes)):
-            # Spare lanes repeat curves, so that every lane holds a valid problem.
-            curves = np.resize(chunk.curves[start : start + chunk.lanes], chunk.lanes)
+            curves = _repeated(chunk.curves[start : start + chunk.lanes], chunk.lanes)
             counts[group] = points.counts[curves]
+            starts, longest = points.offsets[curves], counts[group].max()
             for flat, column in zip(flats, columns, strict=True):
-                runs = _runs(flat, points.offsets[curves], counts[group].max())
-                column[group, : runs.shape[1]] = runs.T
+                column[group, :longest] = _runs(flat, starts, longest).T
         if not grouped:
             columns, counts = columns[:, 0], counts[0]
         return Batch(columns[0], columns[1], columns[2], counts, *columns[3:])
@@ -291,6 +295,8 @@ class _Packer(threading.local):
 def _runs(flat: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
     """`length` values from each start, copied as whole rows: far sooner than one by one."""
     last = len(flat) - length
+    if len(starts) == 1 and starts[0] <= last:
+        return flat[None, starts[0] : starts[0] + length]
     windows = np.lib.stride_tricks.as_strided(flat, (last + 1, length), flat.strides * 2)
     runs = windows[np.minimum(starts, last)]
     for row in np.flatnonzero(starts > last):

@@ -7,12 +7,12 @@ import numpy as np
 from aits_jax.compute.batching import CPU_LANES, MANY_CURVES, Batch, Layout, stream_curves
 from aits_jax.compute.devices import DeviceLike, Machine, Progress
 from aits_jax.data.points import OK, Points, flag
-from aits_jax.data.survey import Survey
 from aits_jax.inference.estimates import estimates
 from aits_jax.inference.kernel import UNFINISHED, Solution, fit_chunk
 from aits_jax.inference.result import Fit
-from aits_jax.inference.task import Data, Task, make_task
+from aits_jax.inference.task import Data, Task, make_task, points_task
 from aits_jax.models.base import Model
+from aits_jax.models.registry import model_class
 
 STRAGGLERS = 1 / 32  # of a chunk
 
@@ -80,8 +80,7 @@ def fit_points(
 
     The caller fixes `side_by_side`, so that it compiles one kernel however many curves there are.
     """
-    survey = Survey.of_points(points)
-    task = make_task(survey, model, fixed, jitter, max_frequency, None, None, None, machine)
+    task = points_task(points, model_class(model), fixed, jitter, max_frequency, machine, [None])
     return {"status": task.status} | columns_of(task, _solve(task, side_by_side, None))
 
 

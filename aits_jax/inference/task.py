@@ -29,15 +29,16 @@ Data = LightCurve | Survey | BandPair | tuple[LightCurve, LightCurve]
 
 
 class Task(NamedTuple):
-    one: LightCurve | BandPair | None  # as the model reads it; None if a survey was given
-    survey: Survey
     points: Points
     status: np.ndarray
     plan: Plan
     constraints: Constraints
     machine: Machine
     unasked: set[str]  # parameters that are out of the model, and so out of the results
-    time_dilation: np.ndarray | None
+    # Only a verb has the rest, for its results.
+    survey: Any = None
+    one: LightCurve | BandPair | None = None  # as the model reads it; None if a survey was given
+    time_dilation: np.ndarray | None = None
 
     def require_usable(self) -> None:
         """For one curve, raise what would be its status in a batch."""
@@ -67,32 +68,44 @@ def make_task(
 ) -> Task:
     kind = model_class(model)
     one, survey = _curves_for(kind, data, band, tolerance)
+    units = [curve.unit for curve in one] if isinstance(one, BandPair) else [survey.unit]
     machine = find_machine(device)
+    task = points_task(survey.points, kind, fixed, jitter, max_frequency, machine, units)
+    if redshift is not None and "tau" not in kind.declared:
+        raise InputError(f"redshift gives the rest-frame tau, and {kind.name} has no tau")
+    stretch = None if redshift is None else _time_dilation(redshift, len(survey))
+    if isinstance(one, LightCurve) and task.points is not survey.points:
+        one = one.with_points(task.points)
+    task = task._replace(survey=survey, one=one, time_dilation=stretch)
+    task.require_usable()
+    return task
+
+
+def points_task(
+    points: Points,
+    kind: type[Model],
+    fixed: dict[str, Any],
+    jitter: Any,
+    max_frequency: Any,
+    machine: Machine,
+    units: list[Any],
+) -> Task:
     top = as_positive("max_frequency", max_frequency, "1/d")
     by_default, jitters = jitter is None, kind.parameter_names("jitter")
     jitter = bool(jitters) if by_default else jitter
     jitter = (bool(jitter) or None) if isinstance(jitter, bool | np.bool_) else jitter
-    units = [curve.unit for curve in one] if isinstance(one, BandPair) else [survey.unit]
     held = held_parameters(kind, fixed, jitter, units)
     plan = make_plan(kind, held, top, machine.is_cpu, jitter_is_optional=by_default)
     unasked = {name for name in jitters if jitter is None and fixed.get(name) is None}
-    if redshift is not None and "tau" not in kind.declared:
-        raise InputError(f"redshift gives the rest-frame tau, and {kind.name} has no tau")
-    stretch = None if redshift is None else _time_dilation(redshift, len(survey))
 
-    points = kind.usable(survey.points)
+    points = kind.usable(points)
     status = points.screen(plan.fewest_points)
     if kind.n_bands > 1:
         flag(status, ~overlap_in_time(points), "bands do not overlap in time: is one JD, one MJD?")
     if plan.frequency_levels:
         too_wide = PEAK_OVERSAMPLING * top * points.spans > MOST_FREQUENCIES
         flag(status, too_wide, "span too long for max_frequency: are the times in days?")
-    if isinstance(one, LightCurve) and points is not survey.points:
-        one = one.with_points(points)
-    constraints = Constraints(held, top, {})
-    task = Task(one, survey, points, status, plan, constraints, machine, unasked, stretch)
-    task.require_usable()
-    return task
+    return Task(points, status, plan, Constraints(held, top, {}), machine, unasked)
 
 
 def _curves_for(
