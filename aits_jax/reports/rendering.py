@@ -86,8 +86,9 @@ def survey_page(
     for row in best.itertuples():
         if curve := by_id.get(str(row.id)):
             folded = fold_with_other_bands(curve, curves.select(id=curve.id), 1 / row.period)
-            image = _image(partial(_small_fold, folded), (3.5, 2.3), fitted=False)
-            band = curve.band if len(folded.bands) == 1 else None  # a legend names several
+            has_legend = len(folded.bands) > 1
+            image = _image(partial(_small_fold, folded), (3.5, 2.3), fitted=has_legend)
+            band = None if has_legend else curve.band
             folds.append({"row": row, "band": band, "image": image})
     kept = kept_names(table, keep)
     wanted = dict.fromkeys(["id", *kept, *TABLE.split()])
@@ -129,7 +130,8 @@ def _period_amplitude_diagram(table: pd.DataFrame, ax: Axes) -> None:
 def _small_fold(folded: Fold, ax: Axes) -> None:
     folded.plot(ax).set(title="", xticks=[0, 0.5, 1, 1.5, 2])
     ax.locator_params(axis="y", nbins=4)
-    ax.figure.subplots_adjust(0.22, 0.2, 0.8 if ax.get_legend() else 0.96, 0.96)
+    if not ax.get_legend():
+        ax.figure.subplots_adjust(0.22, 0.2, 0.96, 0.96)
 
 
 def _cell(name: str, value: Any, kept: list[str]) -> Cell:
