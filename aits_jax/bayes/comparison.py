@@ -52,7 +52,7 @@ def predicted_points(model: Model, curve: LightCurve) -> np.ndarray:
 
 def left_out(models: Model, curve: LightCurve) -> np.ndarray:
     """[draw, point], for a model that holds arrays of draws."""
-    if len(models.tau) * len(curve) > MOST_TERMS:
+    if len(jax.tree.leaves(models)[0]) * len(curve) > MOST_TERMS:
         raise InputError(
             f"pointwise densities are limited to {MOST_TERMS:,} draws times points: sample fewer "
             "draws, or pass log_likelihood=False to to_arviz"

@@ -14,7 +14,7 @@ BISECTIONS = 16
 
 def average(models: Model, predict: Callable[[Model], Any], level: float) -> Any:
     """`models` holds arrays of draws. `predict` gives one model's Prediction, or one per band."""
-    count = len(models.tau)
+    count = len(jax.tree.leaves(models)[0])
     each = [predict(jax.tree.map(lambda x, i=i: x[i], models)) for i in range(count)]
     columns = jax.tree.map(lambda x: x[:, None], models)
     if isinstance(each[0], Prediction):

@@ -58,7 +58,6 @@ def call_kept(jitted: Any, arrays: tuple[Any, ...], static: Any = ()) -> Any:
 
 
 def _executable(folder: Path, jitted: Any, arrays: Any, identity: Any, device: Any) -> Any:
-    import jax
 
     from aits_jax.compute import experimental
     from aits_jax.data.writing import whole_or_absent

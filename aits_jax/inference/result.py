@@ -62,14 +62,15 @@ class Fit(CurveResult):
             name, shown = "one-step prediction", self.predict()
         curves, shown = (list(self.curve), shown) if is_pair else ([self.curve], [shown])
         ax = plot_process(curves, shown, name, ax, **style)
-        title = self.model.name
+        title = [self.model.name]
         if "tau" in self.values:
-            title += f" with \N{GREEK SMALL LETTER TAU} {time_scale_text(self.values, known)}"
+            title[0] += f" with \N{GREEK SMALL LETTER TAU} {time_scale_text(self.values, known)}"
         if "frequency" in self.values:
-            title += f", {self.frequency:.4g} per day"
+            title.append(f"{self.frequency:.4g} per day")
         for own in self.model.parameter_names(role=""):
-            title += f", {own} = {self.values[own]:.3g}" * self.model.declared[own].fitted
-        set_title(ax, self.id, self.band, title)
+            if self.model.declared[own].fitted:
+                title.append(f"{own} = {self.values[own]:.3g}")
+        set_title(ax, self.id, self.band, *title)
         return ax
 
     def _unit_label(self, name: str) -> str:

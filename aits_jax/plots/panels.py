@@ -22,6 +22,7 @@ DATA = "#33414f"
 MODEL = "#d1495b"
 SPECTRUM = "#00798c"
 MOST_VERTICES = 4000
+TITLE_WIDTH = 52  # characters
 # From blue to red, which is also their order in a legend.
 BAND_COLOURS = {
     "u": "#1f6fd0",
@@ -168,7 +169,13 @@ def new_figure(width: float, height: float) -> Figure:
 
 def set_title(ax: Axes, *parts: Any) -> None:
     """Those parts that are not None. A long title is wrapped, or the figure's edge would cut it."""
-    text = ", ".join(str(part) for part in parts if part is not None)
+    lines: list[str] = []
+    for part in (str(part) for part in parts if part is not None):
+        if lines and len(lines[-1]) + len(part) <= TITLE_WIDTH:
+            lines[-1] += f", {part}"
+        else:
+            lines.append(part)
+    text = ",\n".join(lines)
     # matplotlib measures a line to be wrapped as mathematics if it has dollar signs.
     ax.set_title(text, parse_math=False, wrap="$" not in text)
 
