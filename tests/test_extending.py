@@ -29,7 +29,8 @@ class Seasonal(aits.GaussianModel):
         return (waves,), (0, waves), (0, 0, self.sigma**2 - waves)
 
     def transition(self, gap):
-        kept, angle = jnp.exp(-gap / self.tau), 2 * np.pi * gap / self.cycle
+        turn = np.float64(2 * np.pi)  # which must not upset the search's float32 stage
+        kept, angle = jnp.exp(-gap / self.tau), turn * gap / self.cycle
         cos, sin = kept * jnp.cos(angle), kept * jnp.sin(angle)
         matrix = (cos, -sin, 0), (sin, cos, 0), (0, 0, kept)
         return aits.Transition.stationary(matrix, self.covariance())

@@ -111,8 +111,7 @@ class Posterior(Fit):
         for name, draws in self.draws.items():
             if own := self.model.declared.get(name):
                 label = f"{name} ({unit})" if (unit := self._unit_label(name)) else name
-                is_scale = own.valid[0] >= 0 and own.role != "jitter"
-                if is_scale and draws.max() > 10 * draws.min():
+                if own.is_scale and draws.max() > 10 * draws.min():
                     label, draws = f"log10 {label}", np.log10(draws)
                 shown[label] = draws
         return shown

@@ -33,8 +33,7 @@ def _default(parameter: Parameter, facts: Facts) -> tuple[Any, ...]:
     origin, unit = parameter.origin_and_unit(facts.average, facts.spread)
     if parameter.prior is None:
         bounds = evaluated(parameter.bounds, facts._replace(average=0.0, spread=1.0))
-        is_positive = parameter.valid[0] >= 0 and parameter.valid[1] == inf
-        family = dist.LogUniform if is_positive else dist.Uniform
+        family = dist.LogUniform if parameter.is_scale else dist.Uniform
         return family, *(origin + unit * end for end in bounds)
     average, spread = map(parameter.of_band, (facts.average, facts.spread))
     name, *given = evaluated(parameter.prior, facts._replace(average=average, spread=spread))

@@ -51,7 +51,7 @@ def make_plan(
     jitter_is_optional: bool = False,
 ) -> Plan:
     unknown = [name for name in model.declared if name not in held]
-    fit_mean = model.solves_mean and "mean" in unknown
+    fit_mean = model.solves_mean and "mean" in unknown and len(model.parameter_names("mean")) == 1
     free = [name for name in unknown if not (fit_mean and name == "mean")]
     free.sort(key=lambda name: SEARCH_ORDER.index(model.declared[name].role))
     jitters = tuple(name for name in model.parameter_names("jitter") if name in free)

@@ -116,6 +116,8 @@ def _curves_for(
         if tolerance is not None:
             raise InputError(f"tolerance pairs the epochs of BIAR's bands; {kind.name} has one")
         return None if isinstance(data, Survey) else data, as_survey(data, band)
+    if kind.n_bands > 2:
+        raise InputError(f"a fit takes one band or two; {kind.name} has {kind.n_bands}")
     if isinstance(data, Survey):
         return None, pair_survey(data, band, tolerance)[0]
     if band is not None:

@@ -52,7 +52,6 @@ class BIAR(RotatingModel):
 
     name = "BIAR"
     n_bands = 2
-    solves_mean = False
     scales_bands_apart = True
 
     def _stationary(self) -> tuple[Any, Any, Any, Any]:

@@ -100,7 +100,9 @@ class GaussianModel(Model):
             terms = [error * error * weight - exponent * log(2)]
             for constant in innovation.errors[1:]:
                 terms += [error * constant * weight, constant * constant * weight]
-            return belief, product, tuple(a + b for a, b in zip(totals, terms, strict=True))
+            totals = tuple(a + b for a, b in zip(totals, terms, strict=True))
+            # A NumPy constant in a model's formulas would turn float32 into float64.
+            return jax.tree.map(lambda x: x.astype(zero.dtype), (belief, product, totals))
 
         zero = series.zero_like(self)
         belief = kalman.initial_belief(self.covariance(), 1 + fit_mean, zero)

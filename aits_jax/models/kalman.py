@@ -127,7 +127,8 @@ def loading_of(per_band: Matrix, band: Any) -> Loading:
 def initial_belief(covariance: Matrix, columns: int, zero: Array) -> Belief:
     """Mean zero and this covariance, every entry shaped like `zero`."""
     size = len(covariance)
-    return Belief(((zero,) * size,) * columns, _lower(size, lambda i, j: zero + covariance[i][j]))
+    entries = _lower(size, lambda i, j: (zero + covariance[i][j]).astype(zero.dtype))
+    return Belief(((zero,) * size,) * columns, entries)
 
 
 def predict(belief: Belief, transition: Transition) -> Belief:

@@ -135,6 +135,11 @@ class Parameter:
             lambda value: sign * (value - end),
         )
 
+    @property
+    def is_scale(self) -> bool:
+        """Whether it is positive, and may span decades."""
+        return self.valid[0] >= 0 and self.valid[1] == inf and self.role != "jitter"
+
     def of_band(self, per_band: Any) -> Any:
         """Its entry in something that has one for each band, or one for them all."""
         return per_band[min(self.band, len(per_band) - 1)]
