@@ -139,6 +139,7 @@ class ByRate(aits.GaussianModel):
     """IAR without a parameter called tau."""
 
     tau = None
+    spare = aits.Parameter("Of no use", 1.0, fitted=False)
     rate = aits.Parameter(
         "Of decay",
         unit="1/d",
@@ -150,6 +151,7 @@ class ByRate(aits.GaussianModel):
         return ((self.sigma**2,),)
 
     def transition(self, gap):
+        _ = gap * self.spare  # in a loop that is compiled whole, an unused value aborts XLA
         return aits.Transition.stationary(((jnp.exp(-self.rate * gap),),), self.covariance())
 
 

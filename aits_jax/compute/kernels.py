@@ -63,12 +63,18 @@ class Kernel:
 
 
 def sweep(
-    step: Callable[[Carry, Any], Carry], carry: Carry, rows: Any, used: Array | None, stride: int
+    step: Callable[[Carry, Any], Carry],
+    carry: Carry,
+    rows: Any,
+    used: Array | None,
+    stride: int,
+    whole: bool = True,
 ) -> Carry:
     """Fold `step` over the leading axis of `rows`.
 
     Given `used`, it stops after that many rows, rounded up to `stride`, so that one compilation
-    serves many lengths at no cost. Only the full sweep has a reverse-mode derivative.
+    serves many lengths at no cost. Only the full sweep has a reverse-mode derivative. `whole`
+    says that the step meets the demands of `as_one_routine`.
     """
 
     def fold(carry: Carry, rows: Any, unroll: int = 1) -> Carry:
@@ -82,10 +88,12 @@ def sweep(
         return fold(carry, rows)
     if stride > 1:
         return lax.fori_loop(0, (used + stride - 1) // stride, advance, carry)
-    return _sweep_on_cpu(step, carry, rows, used)
+    return _sweep_on_cpu(step, carry, rows, used, whole)
 
 
-def _sweep_on_cpu(step: Callable[[Carry, Any], Carry], carry: Carry, rows: Any, used: Any) -> Carry:
+def _sweep_on_cpu(
+    step: Callable[[Carry, Any], Carry], carry: Carry, rows: Any, used: Any, whole: bool
+) -> Carry:
     """A block of rows at a time, on JAX 0.12.
 
     Given several cores, it splits a loop over large arrays into steps for its runtime, which makes
@@ -96,7 +104,8 @@ def _sweep_on_cpu(step: Callable[[Carry, Any], Carry], carry: Carry, rows: Any, 
         def advance(index: Array, carry: Carry) -> Carry:
             return step(carry, jax.tree.map(lambda x: _row(x, index), rows))
 
-        return as_one_routine(lambda carry: lax.fori_loop(0, count, advance, carry), carry)
+        loop = partial(lax.fori_loop, 0, count, advance)
+        return as_one_routine(lambda carry: loop(carry), carry) if whole else loop(carry)
 
     widest = max(jax.tree.leaves(rows), key=np.size)
     size = gcd(len(widest), max(BLOCK_VALUES * len(widest) // widest.size, 1))

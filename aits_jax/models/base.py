@@ -73,6 +73,11 @@ class Model(ABC):
         return [name for name, own in cls.declared.items() if role in (None, own.role)]
 
     @classmethod
+    def is_built_in(cls) -> bool:
+        """Only such a model's loop is compiled whole, where an unused value would abort XLA."""
+        return cls.__module__.startswith("aits_jax.")
+
+    @classmethod
     def unchecked(cls, **parameters: Any) -> Self:
         """A model around any values: gradients and kernels hold ones that a user's could not."""
         model = object.__new__(cls)

@@ -76,7 +76,7 @@ class ConditionalModel(Model):
 
         rows = series.rows if self.uses_errors else series.rows._replace(variance=None)
         start = jnp.full_like(rows.value[0], np.nan), (series.zero_like(self),) * count
-        return series._replace(rows=rows).fold(step, start)[1]
+        return series._replace(rows=rows).fold(step, start, self.is_built_in())[1]
 
     def score(self, series: Series, fit_mean: bool = False) -> Score:
         (total,) = self._sum_over_steps(series, lambda *step: (self.log_density(*step),), 1)

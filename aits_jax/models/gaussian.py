@@ -106,7 +106,8 @@ class GaussianModel(Model):
 
         zero = series.zero_like(self)
         belief = kalman.initial_belief(self.covariance(), 1 + fit_mean, zero)
-        _, product, totals = series.fold(step, (belief, zero + 1, (zero,) * (1 + 2 * fit_mean)))
+        start = belief, zero + 1, (zero,) * (1 + 2 * fit_mean)
+        _, product, totals = series.fold(step, start, self.is_built_in())
         deviance, *sums = totals
         value = -(deviance - logarithm(product) + log(2 * pi) * series.n_observed) / 2
         if not fit_mean:

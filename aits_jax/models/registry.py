@@ -20,7 +20,7 @@ MODELS: dict[str, type[Model]] = {
 
 def register_model(name: str, model: type[Model]) -> None:
     """Let `name` stand for a model class of your own, in this process."""
-    if name.lower() in MODELS and MODELS[name.lower()].__module__.startswith("aits_jax."):
+    if name.lower() in MODELS and MODELS[name.lower()].is_built_in():
         raise InputError(f"{name!r} is the name of one of the package's own models")
     MODELS[name.lower()] = model_class(model)
 

@@ -35,8 +35,8 @@ class Series(NamedTuple):
     stride: int = 1
     total: Array | None = None  # of observed rows, if that is known
 
-    def fold(self, step: Callable[[Carry, Rows], Carry], carry: Carry) -> Carry:
-        return sweep(step, carry, self.rows, self.used, self.stride)
+    def fold(self, step: Callable[[Carry, Rows], Carry], carry: Carry, whole: bool) -> Carry:
+        return sweep(step, carry, self.rows, self.used, self.stride, whole)
 
     @property
     def n_observed(self) -> Array:

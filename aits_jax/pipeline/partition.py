@@ -16,6 +16,7 @@ from aits_jax.data.raw import raw_rows, with_bands
 from aits_jax.data.reading import Columns
 from aits_jax.data.survey import Survey
 from aits_jax.errors import choose
+from aits_jax.models.registry import model_class
 
 # Whether each gives a row per curve, and not per object.
 VERBS = {
@@ -37,8 +38,7 @@ class Job(NamedTuple):
     @property
     def pairs_bands(self) -> bool:
         """Whether a row of results is of two bands together."""
-        model = self.options.get("model")
-        return VERBS[self.verb] and str(getattr(model, "name", model)).lower() == "biar"
+        return VERBS[self.verb] and model_class(self.options.get("model", "iar")).n_bands > 1
 
     def as_one_of_many(self) -> "Job":
         """So that a partition of a few curves gets the numbers that it would among the rest."""
