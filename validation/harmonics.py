@@ -114,7 +114,7 @@ def print_coverage(only: str) -> None:
     groups |= {"phi21, phi31": "phi", "Maximum": "time"}
     print(f"| Noise | Points | {' | '.join(groups)} |\n{'|---' * (len(groups) + 2)}|")
     for name, (model, noise) in NOISES.items():
-        for points in (12, 20, 40, 300)[bool(noise) :] if only in name else ():
+        for points in (12, 20, 40, 300)[bool(noise) :] if name.startswith(only) else ():
             survey, truth = simulated(model, points, 0.5 if "halved" in name else 1)
             options = {"noise": noise} if noise else {}
             shares = coverage(aits.harmonic_fit(survey, FREQUENCY, **options), truth)
@@ -125,7 +125,7 @@ def print_coverage(only: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
-    parser.add_argument("--noise", default="", help="only the simulations with this in their name")
+    parser.add_argument("--noise", default="", help="only the simulations whose name starts so")
     arguments = parser.parse_args()
     if arguments.data:
         print_sparse(arguments.data)

@@ -29,6 +29,7 @@ BLOCK = 32  # points that are whitened at a time
 FLAT = 1e-12  # a prior's precision
 # In spans. The mean takes up any slower noise, so that the likelihood would set no limit.
 LONGEST_TAU = 2.0
+FALSE_ALARM = 0.2
 
 
 def fit_noise(
@@ -68,6 +69,8 @@ def _fit_noise(
         found = regress(products, jnp.full((size, 1, 1), FLAT))
         constant = series.n_observed * np.log(2 * np.pi) + size * np.log(FLAT)
         value = -(log_determinant + found.left.T + constant) / 2 - found.occam.sum(0).T
+        if {"tau", "frequency"} <= set(plan.free):
+            value -= _price_of_oscillation(model, series, size, constraints.max_frequency)
         return Score(value, 0 * value, 0 * value)
 
     if "tau" in plan.free:
@@ -80,6 +83,16 @@ def _fit_noise(
     model = plan.model.unchecked(**constraints.fixed | fitted)
     products = _whitened_products(model, columns, rows, batch.counts.max())[0][..., 0]
     return solution.stacked().T, (products * curves.spread**2).T
+
+
+def _price_of_oscillation(model: Any, series: Series, size: int, max_frequency: Any) -> Array:
+    """In log-likelihood: what the best of many frequencies gains by chance, rising from 0 at 0.
+
+    Without it, a few points are explained as an oscillation, and the errors come out too small.
+    """
+    span, spare = series.rows.gap.sum(0), series.n_observed - size
+    by_chance = jnp.log1p(span * max_frequency / FALSE_ALARM) * spare / jnp.maximum(spare - 5, 1)
+    return by_chance * jnp.tanh((2 * np.pi * model.frequency * model.tau) ** 2)
 
 
 def _whitened_products(model: Any, columns: Array, rows: Rows, used: Any) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from aits_jax.harmonics.shrinkage import Problem, shrink
 SPARSE = 0.5
 # They are also shrunk if a gap makes that variance this many times what even sampling would give.
 GAPPY = 10
+NOISE_SHAPE = 2  # fitted parameters of a correlated noise beyond its size, which widen the errors
 
 
 class Series(NamedTuple):
@@ -73,6 +74,8 @@ def fit_series(batch: Batch, terms: Terms, form: Form, whitened: Any = None) -> 
         )
         residuals = residuals_of(coefficients)
 
+    if whitened is not None:
+        deviations = deviations * xp.sqrt(1 + NOISE_SHAPE / (counts - n_used))
     rows = xp.concatenate([coefficients[None], deviations]).transpose(2, 0, 1)
     rows, first = _in_given_units(rows, curves), slice(LINE, LINE + 2 * form.harmonics)
     return Series(
