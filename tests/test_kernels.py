@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import aits_jax as aits
+from aits_jax.classification import features
 from aits_jax.compute import batching, cache
 from aits_jax.compute.devices import Machine, find_machine
 from aits_jax.compute.kernels import Kernel
@@ -42,7 +43,7 @@ def as_on_a_gpu(monkeypatch):
     def switch():
         monkeypatch.setattr(batching, "GPU_LANES", 32)
         monkeypatch.setattr(whole, "SMALLEST_CAPACITY", 2**17)
-        for module in (task, periodograms, period):
+        for module in (task, periodograms, period, features):
             monkeypatch.setattr(module, "find_machine", lambda device: machine)
 
     return switch
@@ -141,7 +142,8 @@ def test_the_search_works_in_gpu_shapes_and_lowers_for_cuda(calls, as_on_a_gpu):
             for f in grids
             for m in ("mhaov", "correlation")
         ]
-        return table.period, table.log10_fap, *powers
+        highest = aits.features(survey[:2], "f1,P1")[["f1", "P1"]].to_numpy()
+        return table.period, table.log10_fap, *highest.T, *powers
 
     on_cpu = everything()
     calls.clear()
