@@ -13,6 +13,7 @@ from validation import device, verbs
 ABSENT = ["astropy", "arviz", "xarray", "matplotlib", "jinja2", "click", "distributed"]
 # These import nothing that the rest do not, and are slow.
 LIKE_OTHERS = ["fit ciar", "fit gamma", "fit t", "ciar_test", "features", "periodogram mhaov"]
+LIKE_OTHERS += ["harmonic_fit, iar noise"]
 
 
 def test_the_verbs_run_without_the_packages_that_gpu_images_lack():

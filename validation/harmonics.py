@@ -15,12 +15,13 @@ from validation.catalogues import catalogue
 PHASES = np.arange(100) / 100
 FREQUENCY, AMPLITUDES = 1.7, np.array([0.3, 0.15, 0.1, 0.06])
 CURVES = 1000
+BANDS = {"sdss_s82_rrl": "g", "ztf_vsx": "r", "ogle4_lmc_cep": None, "sculptor_rrl": "V"}
 NOISES = {
     "white": (aits.IAR(1, 1e-9), None),
     "white, errors halved": (aits.IAR(1, 1e-9), None),
     "IAR": (aits.IAR(30, 0.05), "iar"),
-    "IAR, fitted as white": (aits.IAR(30, 0.05), None),
     "CIAR": (aits.CIAR(60, 0.05, frequency=0.05), "ciar"),
+    "IAR, fitted as white": (aits.IAR(30, 0.05), None),
 }
 
 
@@ -50,7 +51,7 @@ def cycle_errors(data: Path, name: str, band: str | None, points: int | None) ->
 
 def print_sparse(data: Path) -> None:
     print("| Stars | Points | Median | 90% | Worst |\n|---|---|---|---|---|")
-    for name, band in (("sdss_s82_rrl", "g"), ("ztf_vsx", "r"), ("ogle4_lmc_cep", None)):
+    for name, band in BANDS.items():
         for points in (12, 20, None):
             figures = np.quantile(errors := cycle_errors(data, name, band, points), [0.5, 0.9, 1])
             cells = " | ".join(f"{figure:.3f}" for figure in figures)

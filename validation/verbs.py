@@ -85,6 +85,7 @@ PERIOD = (
     Measure("asinh log10_fap", lambda t: np.arcsinh(t.log10_fap), 0.02),
 )
 TEST = column("statistic", 0.01), column("pvalue", 0.02)
+SERIES = logarithm("amplitude", 1e-3), logarithm("amplitude_1_err", 0.01)
 SCORE = column("rrab_score", 0.02)
 ITSELF = (Measure("value", lambda values: values, 1e-8),)
 
@@ -118,6 +119,10 @@ VERBS = {
     "periodogram, uneven grid": periodograms(64, "gls", np.geomspace(0.01, 20, 1000)),
     "window_function": Verb(
         stars, 2048, partial(aits.window_function, frequency=FREQUENCIES), POWER
+    ),
+    "harmonic_fit": Verb(stars, 2**14, partial(aits.harmonic_fit, frequency=0.7), SERIES),
+    "harmonic_fit, iar noise": Verb(
+        stars, 2**11, partial(aits.harmonic_fit, frequency=0.7, noise="iar"), SERIES
     ),
     "find_period": Verb(stars, 256, partial(aits.find_period, **SEARCH), PERIOD),
     "second_period": Verb(
