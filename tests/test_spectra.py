@@ -6,6 +6,7 @@ from astropy.timeseries import LombScargle
 import aits_jax as aits
 from aits_jax.compute.devices import find_machine
 from aits_jax.spectra.ckp import CKP
+from aits_jax.spectra.ckp_sums import ckp_factored
 from tests.oracles import CATALOGUES, JULIAN, dense_ckp, needs_catalogues
 
 CADENCES = {
@@ -61,7 +62,7 @@ def test_long_curves_factor_the_kernel_and_agree_with_direct_sums(amplitude):
     mag[0] = 5000  # an outlier must not cost a bump for every sigma_y on the way to it
     curve, frequency = aits.LightCurve(curve.time, mag), np.linspace(0.9, 1.8, 5000)
     tiling = CKP(*curve.points.curve(0)).tiling(len(frequency), find_machine())
-    assert tiling.kernel.name == "ckp_factored"
+    assert tiling.kernel == ckp_factored.launch
     found = aits.periodogram(curve, frequency=frequency).power
     where = np.r_[spot_checks(found, 60), 550:560]  # and around one cycle per day
     expected = aits.periodogram(curve, frequency=frequency[where]).power
