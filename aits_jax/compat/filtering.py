@@ -29,7 +29,7 @@ def CIAR_fit(x: Any, y: Any, t: Any, standarized: Any = "TRUE", c: Any = 1) -> R
     problem = kalman_problem(y, ("t", t), ("delta", 0), True, standarized, c)
     model, _, predicted = _run(problem, *arguments.parameters("x", x, 2))
     size, states = len(predicted.means[0][0]), np.array(predicted.means[0])
-    covariance = np.array(kalman.in_full(predicted.covariance))
+    covariance: np.ndarray = np.array(kalman.in_full(predicted.covariance))
     last = model.transition(problem.data.time[size - 1] - problem.data.time[size - 2])
     fields = {
         "yhat": states[0].copy(),

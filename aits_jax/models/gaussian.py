@@ -90,7 +90,7 @@ class GaussianModel(Model):
         return kalman.correct(belief, self._loading(row.band), values, noise, row.observed)
 
     def score(self, series: Series, fit_mean: bool = False) -> Score:
-        def step(carry: tuple[Belief, Array, Vector], row: Rows) -> tuple[Belief, Array, Vector]:
+        def step(carry: Any, row: Rows) -> Any:
             belief, product, totals = carry
             belief = kalman.predict(belief, self.transition(row.gap))
             belief, innovation = self._observe(belief, row)

@@ -183,7 +183,8 @@ def scan(
     }
 
     def with_plain(carry: Any, row: dict[int, Array]) -> Any:
-        return step(carry, tree.unflatten([row.get(k, leaf) for k, leaf in enumerate(leaves)]))
+        entries = [row.get(k, leaf) for k, leaf in enumerate(leaves)]
+        return step(carry, jax.tree.unflatten(tree, entries))
 
     return lax.scan(with_plain, carry, arrays, reverse=reverse)
 
