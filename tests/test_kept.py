@@ -19,6 +19,7 @@ VERBS = {
     "harmonic_fit": partial(aits.harmonic_fit, frequency=1.7),
     "periodogram": lambda survey: aits.periodogram(survey, "gls").curves,
     "find_period": aits.find_period,
+    "frequencies": aits.frequencies,
     "second_period": partial(aits.second_period, frequency=1.7),
     "variability": aits.variability,
     "permutation_test": partial(aits.permutation_test, draws=19),

@@ -66,6 +66,11 @@ def predictions(survey):
     return np.array(found)
 
 
+def strongest_frequencies(survey):
+    """A row per object, with zeros for one that has no frequency."""
+    return aits.frequencies(survey, max_frequency=20).query("rank <= 1").fillna(0)
+
+
 def trained(survey):
     """The cross-validated scores of a classifier that tells odd ids from even."""
     labels = {label: "odd" if label % 2 else "even" for label in survey.ids}
@@ -130,6 +135,12 @@ VERBS = {
         128,
         partial(aits.second_period, frequency=0.7, **SEARCH),
         (logarithm("second_period", 1e-4),),
+    ),
+    "frequencies": Verb(
+        stars,
+        256,
+        strongest_frequencies,
+        (column("frequency", 1e-6), column("amplitude", 1e-3)),
     ),
     "misspecification_test": Verb(
         stars, 256, partial(aits.misspecification_test, frequency=0.7), TEST

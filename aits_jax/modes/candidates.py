@@ -41,11 +41,13 @@ def highest_peak(series: Series, strength: Array, by_contrast: Array) -> Array:
         sums = trig_sums(series.curve.time, strength, Tile(first, jnp.array(step), width))
         height = jnp.sqrt(sums.real**2 + sums.imag**2).reshape(-1, STRETCH)
         height /= jnp.where(by_contrast, height.mean(1, keepdims=True), 1)
-        (place,), (top,) = top_peaks(height.ravel(), 1, last=(series.highest - first) / step)
+        last = (series.highest - first) / step + 3  # so that a peak at the Nyquist frequency counts
+        (place,), (top,) = top_peaks(height.ravel(), 1, last=last)
         return jnp.where(top > best[1], first + place * step, best[0]), jnp.fmax(top, best[1])
 
     tiles = ((series.highest - series.lowest) // stride).astype(int) + 1
-    return lax.fori_loop(0, tiles, scan, (series.lowest, jnp.float32(0)))[0]
+    peak = lax.fori_loop(0, tiles, scan, (series.lowest, jnp.float32(0)))[0]
+    return peak.clip(series.lowest, series.highest)
 
 
 def likeliest(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aits_jax.compute.batching import Layout, map_curves
 from aits_jax.compute.devices import DeviceLike, Progress, find_machine
@@ -13,9 +12,10 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
+from aits_jax.harmonics.fitting import earliest_times
 from aits_jax.modes.combinations import combination_names
 from aits_jax.modes.prewhitening import SLOTS, Modes, Rule, prewhiten
-from aits_jax.modes.result import Frequencies
+from aits_jax.modes.result import TERM_COLUMNS, Frequencies
 from aits_jax.search.objects import fullest_curves
 from aits_jax.spectra.grid import MIN_PERIOD
 
@@ -67,7 +67,7 @@ def frequencies(
         rule,
         epoch,
         which=np.flatnonzero(status == OK),
-        blank=Modes(*np.full((7, SLOTS[-1]), np.nan), np.nan, False),
+        blank=Modes(*np.full((8, SLOTS[-1]), np.nan), np.nan, False),
         layout=LAYOUT,
         progress=progress,
     )
@@ -85,10 +85,8 @@ def _fullest_bands(data: LightCurve | Survey, band: Any) -> tuple[Survey, np.nda
     points = survey.points
     status = points.screen(FEWEST_POINTS)
     flag(status, points.counts > MOST_POINTS, f"more than {MOST_POINTS} points: bin or split it")
-    starts = pd.Series(points.per_curve(np.minimum, points.time, np.nan))
-    epoch = starts.groupby(survey.object_numbers()).min().to_numpy()
     fullest = fullest_curves(survey, status)
-    return survey[fullest], epoch, status[fullest]
+    return survey[fullest], earliest_times(survey)[fullest], status[fullest]
 
 
 def _range(
@@ -125,7 +123,8 @@ def default_highest(time: np.ndarray) -> float:
         steps = np.maximum(np.rint(gaps / step), 1)
         on_lattice = abs(gaps / step - steps) < 0.02
         if on_lattice.mean() >= 0.9:
-            return 0.5 / gaps[on_lattice & (steps == 1)].mean()
+            nyquist = 0.5 * steps[on_lattice].sum() / gaps[on_lattice].sum()
+            return nyquist - 0.3 / np.ptp(time)  # any nearer, a term would merge with its copy
     return max(1 / MIN_PERIOD, min(0.5 / usual, MOST_CYCLES / 4 / np.ptp(time)))
 
 
@@ -143,5 +142,6 @@ def _rows(modes: Modes, spans: np.ndarray) -> tuple[np.ndarray, dict[str, np.nda
         rows = slice(*np.searchsorted(owner, [curve, curve + 1]))
         cycles, error = (columns[k][rows] * spans[curve] for k in ("frequency", "frequency_err"))
         names[rows] = combination_names(cycles, error, columns["amplitude"][rows])
-    about_curve = {name: columns.pop(name) for name in ("mean", "truncated")}
-    return owner, columns | {"combination": names, "period": 1 / columns["frequency"]} | about_curve
+    columns |= {"combination": names, "period": 1 / columns["frequency"]}
+    columns["blended"] = columns["blended"] == 1
+    return owner, {name: columns[name] for name in (*TERM_COLUMNS, "mean", "truncated")}

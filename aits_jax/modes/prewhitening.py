@@ -15,6 +15,7 @@ from aits_jax.modes.sinusoids import (
     PRECISION,
     Series,
     Sinusoids,
+    linearised,
     refitted,
     residuals_of,
     weights_for,
@@ -60,6 +61,7 @@ class Modes(NamedTuple):
     phase: Any  # in radians, at the epoch
     phase_err: Any
     snr: Any
+    blended: Any  # 1 if a significant term was dropped for lying too near it
     mean: Any
     truncated: Any
 
@@ -150,15 +152,17 @@ def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
     at_epoch = (epoch - curve.time[0]) / series.span - 0.5
 
     def fit_and_prune(state: tuple[Sinusoids, Array, Array, Modes]) -> tuple[Any, ...]:
-        terms, passed, calm_rounds, _ = state
+        terms, passed, calm_rounds, before = state
         weight = weights_for(series.curve, residuals_of(series.curve, terms))
-        terms, fit = refitted(series, weight, terms, tolerance=1e-3, most_steps=10)
+        terms = refitted(series, weight, terms, tolerance=1e-3, most_steps=10)[0]
+        fit = linearised(series.curve, weight, terms, held=jnp.zeros_like(passed))
         left = residuals_of(series.curve, terms)
         noise = lax.map(lambda f: noise_around(f, series, weight, terms, left), terms.frequency)
         drift, across, along = jnp.split(fit.covariance_root()[:, 1:], 3, axis=1)
         # An amplitude that other terms could mimic counts for less.
         distinct = 2 * terms.amplitude**2 / (along**2).sum(0)
-        kept = _deserving(series, rule, terms, passed, distinct, noise)
+        significant = _significant(series, rule, terms, passed, distinct, noise)
+        kept, blended = _pruned(terms, significant, passed, rule.most)
 
         def error(root: Array) -> Array:
             return jnp.sqrt((root**2).sum(0) * noise.local_power) / 2
@@ -172,34 +176,41 @@ def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
             phase=2 * np.pi * (turns - jnp.round(turns)),
             phase_err=error(across + at_epoch * drift) / terms.amplitude,
             snr=terms.amplitude / noise.mean_amplitude,
+            blended=jnp.maximum(before.blended, blended),
             mean=mean + terms.mean * scatter,
             truncated=(search.failures == 0) | is_full,
         )
-        return (
-            terms.only(kept),
-            kept,
-            jnp.where((kept == terms.used).all(), calm_rounds + 1, 0),
-            modes,
-        )
+        calm_rounds = jnp.where((kept == terms.used).all(), calm_rounds + 1, 0)
+        return terms.only(kept), passed | significant | blended, calm_rounds, modes
 
     slots = jnp.arange(len(search.passed))
     terms = search.terms.only(slots <= jnp.where(search.passed, slots, -1).max())
-    start = terms, search.passed, 0, Modes(*[terms.phase] * 7, mean, False)
+    start = terms, search.passed, 0, Modes(*[0 * terms.phase] * 8, mean, False)
     # The second round with the same terms takes its weights from their own residuals.
     return lax.while_loop(lambda state: state[2] < 2, fit_and_prune, start)[-1]
 
 
-def _deserving(
-    series: Series, rule: Rule, terms: Sinusoids, passed: Array, squared: Array, noise: Noise
+def _significant(
+    series: Series, rule: Rule, terms: Sinusoids, passed: Array, distinct: Array, noise: Noise
 ) -> Array:
-    """The terms that are significant, and resolved from stronger ones and from the mean."""
-    # A term that passed need only still be there: an alias fades when the true peak is fitted.
-    lasts = passed & (squared > FADED * noise.power[:, 0])
-    kept = terms.used & (
-        lasts
-        | (log_false_alarms(squared, noise, trials_at(terms.frequency, series)) < rule.log_fap)
-    )
-    kept &= (terms.amplitude >= rule.snr * noise.mean_amplitude) & (terms.frequency > 1)
-    is_stronger = terms.amplitude > terms.amplitude[:, None]
-    kept &= ~(kept & is_stronger & (abs(terms.frequency - terms.frequency[:, None]) < 1)).any(1)
-    return kept & ((kept & is_stronger).sum(1) < rule.most)
+    """A term that has passed need only still be there: an alias fades once its peak is fitted."""
+    lasts = passed & (distinct > FADED * noise.power[:, 0])
+    passes = log_false_alarms(distinct, noise, trials_at(terms.frequency, series)) < rule.log_fap
+    return terms.used & (lasts | passes) & (terms.amplitude >= rule.snr * noise.mean_amplitude)
+
+
+def _pruned(
+    terms: Sinusoids, significant: Array, passed: Array, most: Array
+) -> tuple[Array, Array]:
+    """The terms to keep for the next round, and those that take the place of a significant one.
+
+    Terms within a cycle of each other make each other look uncertain, so the weaker go first.
+    """
+    outshone_by = terms.used & (terms.amplitude > terms.amplitude[:, None])  # [term, other]
+    is_near = terms.used[:, None] & (abs(terms.frequency - terms.frequency[:, None]) < 1)
+    hidden_by = outshone_by & is_near
+    hidden_by &= ~hidden_by.any(1)
+    kept = significant & (terms.frequency > 1)
+    kept &= (outshone_by & kept).sum(1) < most
+    blended = (hidden_by & (passed | significant)[:, None]).any(0)
+    return jnp.where(hidden_by.any(), terms.used & ~hidden_by.any(1), kept), blended

@@ -29,6 +29,7 @@ TERM_COLUMNS = {
     "phase_err": "{:.2g}",
     "snr": "{:.1f}",
     "combination": "{}",
+    "blended": "{}",
     "period": None,
 }
 OVERSAMPLE = 8
@@ -112,7 +113,8 @@ class Frequencies(CurveResult):
         if not len(self):
             return [heading]
         formats = {name: form.format for name, form in TERM_COLUMNS.items() if form}
-        rows = self.table[list(formats)].to_string(index=False, formatters=formats)
+        shown = self.table[list(formats)].assign(blended=np.where(self.blended, "yes", ""))
+        rows = shown.to_string(index=False, formatters=formats)
         scatter = f"residual scatter {self.residuals.std():.3g}"
         ending = f"mean {self.mean:.6g}, epoch {self.epoch:.12g}, {scatter}"
         cut = ["The search stopped at a limit, so there may be more."] * self.truncated

@@ -18,12 +18,13 @@ from aits_jax.data.survey import Survey
 from aits_jax.errors import choose
 from aits_jax.models.registry import model_class
 
-# Whether each gives a row per curve, and not per object.
+# Whether each takes curves one by one, and not whole objects.
 VERBS = {
     "analyze": False,
     "fit": True,
     "sample_posterior": True,
     "find_period": False,
+    "frequencies": False,
     "features": False,
     "classify": False,
 }

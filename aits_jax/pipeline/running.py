@@ -77,10 +77,10 @@ def run_survey(
 ) -> Counter[str]:
     """Stream files through a verb into `output`, and return the count of each status.
 
-    `verb` is "analyze", "fit", "sample_posterior", "find_period", "features" or "classify", and
-    `options` are its own. A run that was cut short resumes, unless `restart` discards it. `workers`
-    starts a local Dask cluster; `scheduler` is the address, or the `Client`, of a running one.
-    `columns` and `keep` are those of `read_survey`.
+    `verb` is "analyze", "fit", "sample_posterior", "find_period", "frequencies", "features" or
+    "classify", and `options` are its own. A run that was cut short resumes, unless `restart`
+    discards it. `workers` starts a local Dask cluster; `scheduler` is the address, or the `Client`,
+    of a running one. `columns` and `keep` are those of `read_survey`.
     """
     source = Source(paths, columns, keep)
     given = output, overwrite, restart, workers, scheduler, progress
