@@ -26,7 +26,7 @@ nav:
   - index.md
   - Tasks: [tasks/star.md, tasks/survey.md, tasks/quasars.md, tasks/script.md]
   - Using it: [choosing.md, data.md, archives.md, command.md, analyze.md, scaling.md, troubleshooting.md]
-  - Methods: [models.md, posteriors.md, extending.md, periods.md, periodograms.md, harmonics.md, diagnostics.md, classifier.md, features.md, mathematics.md]
+  - Methods: [models.md, posteriors.md, extending.md, periods.md, frequencies.md, periodograms.md, harmonics.md, diagnostics.md, classifier.md, features.md, mathematics.md]
   - AITS: [aits.md, r.md]
   - Evidence: [speed.md, validation.md, model-card.md, reproduction.md]
   - Reference: [api.md, architecture.md, internals.md, references.md]

@@ -235,6 +235,40 @@ def period(
 
 
 @app.command()
+def frequencies(
+    inputs: Inputs,
+    output: Output = None,
+    overwrite: Overwrite = False,
+    band: Annotated[
+        str | None, typer.Option(help="Use only this band. [default: each object's fullest]")
+    ] = None,
+    column: Column = None,
+    keep: Keep = None,
+    min_frequency: Annotated[
+        float | None, typer.Option(help="Per day. [default: 1 / span]")
+    ] = None,
+    max_frequency: Annotated[
+        float | None,
+        typer.Option(help="Per day. [default: Nyquist's if the times are even, else 50 or more]"),
+    ] = None,
+    fap: Annotated[
+        float | None,
+        typer.Option(help="A peak's highest false-alarm probability. [default: 0.001]"),
+    ] = None,
+    snr: Annotated[
+        float | None, typer.Option(help="Its least signal-to-noise ratio, in place of that rule.")
+    ] = None,
+    max_count: Annotated[int, typer.Option(help="The most frequencies of one object.")] = 100,
+    device: Device = None,
+    restart: Restart = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find every significant frequency by prewhitening: a row per object and frequency."""
+    _run("tables.run_verb", "frequencies", **locals())
+
+
+@app.command()
 def features(
     inputs: Inputs,
     set: FeatureSet = "all",

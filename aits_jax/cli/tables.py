@@ -28,6 +28,7 @@ FIT_END = "loglik bound r_hat ess_bulk"
 SHOWN = {
     "find_period": "period period_err frequency fap periodic spurious period_2 second_period "
     "multiperiodic",
+    "frequencies": "rank frequency frequency_err amplitude phase snr combination blended",
     "classify": "label rrab_score is_rrab model period",
     "analyze": "period fap periodic spurious amplitude label rrab_score iar_tau iar_tau_err "
     "iar_jitter iar_bound iar_pvalue ciar_pvalue notes",
@@ -101,7 +102,8 @@ def _readable(table: pd.DataFrame, verb: str, keep: Sequence[str] = (), model: A
     if shown := _shown_columns(verb, model):
         names = ["id", *kept, "band", "n_used", "n_dropped", *shown, "status"]
         table = table[[name for name in dict.fromkeys(names) if name in table]]
-    cells = {name: _cells(name, column, name in kept) for name, column in table.items()}
+    precise = [*kept, "frequency"] if verb == "frequencies" else kept
+    cells = {name: _cells(name, column, name in precise) for name, column in table.items()}
     widths = {name: max(len(name), *map(len, texts)) for name, texts in cells.items() if any(texts)}
     columns = [[text.rjust(width) for text in (k, *cells[k])] for k, width in widths.items()]
     return "\n".join(map(" ".join, zip(*columns, strict=True)))
@@ -115,9 +117,9 @@ def _shown_columns(verb: str, model: Any) -> list[str]:
     return [*FIT_START.split(), *fitted, *FIT_END.split()]
 
 
-def _cells(name: str, column: pd.Series, is_kept: bool) -> list[str]:
+def _cells(name: str, column: pd.Series, is_precise: bool) -> list[str]:
     usual = FORMATS.get(name, "{:.2g}" if name.endswith(TWO_DIGITS) else "{:.5g}")
-    form = "{:.10g}" if is_kept else usual  # a position needs its digits
+    form = "{:.10g}" if is_precise else usual  # a position or a mode needs its digits
     show = form.format if column.dtype.kind == "f" else inert
     return ["" if pd.isna(value) else show(value) for value in column.tolist()]
 

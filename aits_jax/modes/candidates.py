@@ -10,14 +10,14 @@ from aits_jax.compute.batching import Batch, over_blocks
 from aits_jax.compute.peaks import top_peaks
 from aits_jax.compute.regression import harmonic_columns, products_of, regress
 from aits_jax.compute.trig_sums import Tile, trig_sums
-from aits_jax.modes.sinusoids import Series, Sinusoids
+from aits_jax.modes.sinusoids import CLOSEST, Series, Sinusoids
 from aits_jax.search.spurious import CYCLES, SIDEREAL_DAY
 
 OVERSAMPLE = 5
 STRETCH = 128  # grid points that share a level of noise when peaks are chosen by contrast
 DAYS, YEARS = np.arange(-2, 3) / SIDEREAL_DAY, np.arange(-1, 2) / CYCLES["year"][0]
 ALIASES = np.add.outer(DAYS, YEARS).ravel()  # per day
-PARTNERS = 8  # the first terms, whose sums with the strongest and differences from it are tried
+PARTNERS = 8
 COMBINATION_BONUS = 5.0  # in log-likelihood
 # A wave that the sampling can hardly see must not start with a huge amplitude.
 RIDGE = 1e-3
@@ -59,15 +59,10 @@ def likeliest(
     earlier term, whole days away from it, was put on the wrong alias.
     """
     earlier = jnp.where(terms.used, terms.frequency, np.nan)
-    strongest = terms.frequency[terms.amplitude.argmax()]
     days = (earlier + jnp.array([[peak], [-peak]])) * SIDEREAL_DAY / series.span
     suspect = jnp.where(terms.used, abs(days - jnp.round(days)), 1).min(0).argmin()
-    aliases, partners = ALIASES * series.span, earlier[:PARTNERS]
-    groups = (
-        peak + aliases,
-        jnp.r_[partners + strongest, partners - strongest],
-        earlier[suspect] + aliases,
-    )
+    aliases = ALIASES * series.span
+    groups = peak + aliases, _combinations(earlier, terms.amplitude), earlier[suspect] + aliases
     trials = abs(jnp.hstack(groups))
     group = np.repeat(range(3), [len(each) for each in groups])
     is_combination, replaces = jnp.array(group == 1), jnp.array(group == 2)
@@ -89,3 +84,10 @@ def likeliest(
     phase = jnp.arctan2(cos, sin) / (2 * np.pi)
     slot = jnp.where(replaces[best], suspect, terms.used.sum())
     return Candidate(trials[best], jnp.hypot(cos, sin), phase, is_combination[best], slot)
+
+
+def _combinations(frequency: Array, amplitude: Array) -> Array:
+    """Of the first terms with the two strongest. Those that are in the model already are NaN."""
+    first, second = frequency[lax.top_k(amplitude, 2)[1]]
+    sums = abs(frequency[:PARTNERS] + jnp.array([[first], [-first], [second]])).ravel()
+    return jnp.where((abs(sums[:, None] - frequency) < CLOSEST).any(1), np.nan, sums)

@@ -36,8 +36,8 @@ def _candidates(partners: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
     """The likeliest first: a combination's amplitude follows the product of its partners'."""
     first, second = np.triu_indices(len(partners))
     order = np.argsort(-amplitude[first] * amplitude[second], kind="stable")
-    first, second = partners[first[order]], partners[second[order]]
-    pairs = np.stack([first + second, first - second], 1).reshape(-1, first.shape[1])
+    one, other = partners[first[order]], partners[second[order]]
+    pairs = np.stack([one + other, one - other], 1).reshape(-1, partners.shape[1])
     return np.vstack([np.outer(MULTIPLES, partners[0]), pairs[abs(pairs).sum(1) > 1]])
 
 

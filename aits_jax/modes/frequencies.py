@@ -14,7 +14,7 @@ from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
 from aits_jax.harmonics.fitting import earliest_times
 from aits_jax.modes.combinations import combination_names
-from aits_jax.modes.prewhitening import SLOTS, Modes, Rule, prewhiten
+from aits_jax.modes.prewhitening import SLOTS, Modes, Plan, prewhiten
 from aits_jax.modes.result import TERM_COLUMNS, Frequencies
 from aits_jax.search.objects import fullest_curves
 from aits_jax.spectra.grid import MIN_PERIOD
@@ -23,6 +23,7 @@ FAP = 0.001
 FEWEST_POINTS, MOST_POINTS = 12, 500_000
 MOST_CYCLES = 4e6  # of the highest frequency over the span, less those of the lowest
 MOST_TERMS = 100
+RUN = 10
 LAYOUT = Layout(bytes_per_point=2048, bytes_per_curve=2**23)
 
 
@@ -59,15 +60,15 @@ def frequencies(
         data.require(status)
 
     limits = np.log(fap) if fap else np.inf, least_snr, max_count
-    rule = Rule(lowest, highest, *(np.full(len(points), limit) for limit in limits))
+    shared = (np.full(len(points), limit) for limit in limits)
+    plan = Plan(*_levels(points, status), epoch, lowest, highest, *shared)
     modes = map_curves(
         prewhiten,
         points,
         find_machine(device),
-        rule,
-        epoch,
+        plan,
         which=np.flatnonzero(status == OK),
-        blank=Modes(*np.full((8, SLOTS[-1]), np.nan), np.nan, False),
+        blank=Modes.filled(np.nan, SLOTS[-1]),
         layout=LAYOUT,
         progress=progress,
     )
@@ -87,6 +88,16 @@ def _fullest_bands(data: LightCurve | Survey, band: Any) -> tuple[Survey, np.nda
     flag(status, points.counts > MOST_POINTS, f"more than {MOST_POINTS} points: bin or split it")
     fullest = fullest_curves(survey, status)
     return survey[fullest], earliest_times(survey)[fullest], status[fullest]
+
+
+def _levels(points: Points, status: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each curve's centre and scatter, which no wild value can move."""
+    centre, scatter = np.ones((2, len(points)))
+    for curve in np.flatnonzero(status == OK):
+        values = points.curve(curve)[1]
+        low, centre[curve], high = np.quantile(values, [0.1, 0.5, 0.9])
+        scatter[curve] = (high - low or np.ptp(values)) / 2
+    return centre, scatter
 
 
 def _range(
@@ -118,14 +129,15 @@ def default_highest(time: np.ndarray) -> float:
     """Above the Nyquist frequency of even sampling, every peak is a copy of one below it."""
     gaps = np.diff(time)
     gaps = gaps[gaps > 0]
-    usual = np.median(gaps)
-    for step in (usual, gaps.min()):  # with many holes, the usual gap is several steps
+    for step in (np.median(gaps), gaps.min()):  # with many holes, the usual gap is several steps
         steps = np.maximum(np.rint(gaps / step), 1)
         on_lattice = abs(gaps / step - steps) < 0.02
         if on_lattice.mean() >= 0.9:
             nyquist = 0.5 * steps[on_lattice].sum() / gaps[on_lattice].sum()
             return nyquist - 0.3 / np.ptp(time)  # any nearer, a term would merge with its copy
-    return max(1 / MIN_PERIOD, min(0.5 / usual, MOST_CYCLES / 4 / np.ptp(time)))
+    # The rate must last for a run of points, which the few exposures of one visit are not.
+    run_step = np.median(time[RUN:] - time[:-RUN]) / RUN or np.inf
+    return max(1 / MIN_PERIOD, min(0.5 / run_step, MOST_CYCLES / 4 / np.ptp(time)))
 
 
 def _rows(modes: Modes, spans: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -46,8 +46,8 @@ def noise_around(
     wide = jnp.maximum(series.span, FEWEST_IN_BOX / 2 * tied_width).clip(*WIDE_BOX)
     # A box is centred on its peak, so that a slope in the noise does not make it too quiet.
     reach = jnp.r_[wide, NARROW_BOXES].clip(max=jnp.minimum(wide, frequency))[:, None]
-    boxes = abs(OFFSETS) <= reach
-    boxes /= boxes.sum(1, keepdims=True)
+    boxes = reach >= abs(OFFSETS)
+    boxes = boxes / boxes.sum(1, keepdims=True)
     mean = (2 * boxes @ amplitudes(weight * residuals, frequency)).clip(PRECISION)
 
     # The fit has taken some of the noise with it: three values for each term.

@@ -32,14 +32,17 @@ COMBINATION_TRIALS = 50
 FADED = 8.0  # of power over the noise, which is a signal-to-noise ratio of 3.2
 
 
-class Rule(NamedTuple):
-    """Where to search, in cycles per day, what a frequency must pass, and how many are wanted."""
+class Plan(NamedTuple):
+    """What the kernels are told of each curve."""
 
-    lowest: Any
+    centre: Any  # of its values
+    scatter: Any
+    epoch: Any
+    lowest: Any  # frequency, per day
     highest: Any
-    log_fap: Any
+    log_fap: Any  # what a term must pass
     snr: Any
-    most: Any
+    max_count: Any
 
 
 class Search(NamedTuple):
@@ -65,42 +68,43 @@ class Modes(NamedTuple):
     mean: Any
     truncated: Any
 
+    @classmethod
+    def filled(cls, value: float, slots: int) -> "Modes":
+        return cls._make([*np.full((len(cls._fields) - 2, slots), value), value, False])
 
-def prewhiten(batch: Batch, rule: Rule, epoch: Any) -> Modes:
+
+def prewhiten(batch: Batch, plan: Plan) -> Modes:
     """For the batcher. Slots are added as they fill, since a fit's cost grows with their cube."""
     lanes = len(batch.counts)
     no_slots, zero = np.zeros((lanes, 0)), np.zeros(lanes)
     terms = Sinusoids(no_slots, no_slots, no_slots, no_slots > 0, zero)
     search = Search(terms, no_slots > 0, zero, zero > 0)
     for slots in SLOTS:
-        search, is_open = _searched.launch(batch, rule, search, slots=slots)
+        search, is_open = _searched.launch(batch, plan, search, slots=slots)
         if not np.any(np.asarray(is_open)):
             break
-    modes = _concluded(batch, rule, search, epoch)
+    modes = _concluded(batch, plan, search)
     spare = np.full((lanes, SLOTS[-1] - slots), np.nan)
     return jax.tree.map(lambda x: np.hstack([x, spare]) if x.ndim > 1 else x, modes)
 
 
-def _standardised(curve: Batch, rule: Rule) -> tuple[Series, Array, Array]:
-    """The series, and the mean and the scatter that were taken out of it."""
+def _standardised(curve: Batch, plan: Plan) -> Series:
     span = curve.time[curve.counts - 1] - curve.time[0]
-    mean = curve.value.sum() / curve.counts
-    value = (curve.value - mean) * curve.mask
-    scatter = jnp.sqrt(value @ value / curve.counts)
-    time = ((curve.time - curve.time[0]) / span - 0.5) * curve.mask
-    curve = Batch(time, value / scatter, curve.error / scatter, curve.counts)
-    return Series(curve, rule.lowest * span, rule.highest * span, span), mean, scatter
+    time = (curve.time - curve.time[0]) / span - 0.5
+    value = (curve.value - plan.centre) / plan.scatter
+    curve = Batch(time * curve.mask, value * curve.mask, curve.error / plan.scatter, curve.counts)
+    return Series(curve, plan.lowest * span, plan.highest * span, span)
 
 
 @curve_kernel
-def _searched(curve: Batch, rule: Rule, search: Search, *, slots: int) -> tuple[Search, Array]:
+def _searched(curve: Batch, plan: Plan, search: Search, *, slots: int) -> tuple[Search, Array]:
     """A search taken as far as its slots allow, and whether it would go on."""
-    series = _standardised(curve, rule)[0]
+    series = _standardised(curve, plan)
     search = jax.tree.map(lambda x: jnp.pad(x, (0, slots - len(x))) if x.ndim else x, search)
 
     def is_open(search: Search) -> Array:
         has_points = POINTS_PER_TERM * (search.terms.used.sum() + 1) <= curve.counts
-        return has_points & (search.failures < PATIENCE) & (search.passed.sum() < rule.most)
+        return has_points & (search.failures < PATIENCE) & (search.passed.sum() < plan.max_count)
 
     def goes_on(state: tuple[Search, Array, Array]) -> Array:
         search, _, steps = state
@@ -122,7 +126,7 @@ def _searched(curve: Batch, rule: Rule, search: Search, *, slots: int) -> tuple[
         distinct = 2 * (amplitude * diagonal(fit.rows)[last - slots]) ** 2
         trials = jnp.where(new.is_combination, COMBINATION_TRIALS, trials_at(frequency, series))
         log_fap = log_false_alarms(distinct, noise, trials) + RETRY_COST * search.failures
-        passes = (log_fap < rule.log_fap) & (amplitude >= rule.snr * noise.mean_amplitude)
+        passes = (log_fap < plan.log_fap) & (amplitude >= plan.snr * noise.mean_amplitude)
         is_plain = distinct * curve.counts / 4 > PLAIN * jnp.maximum(fit.left, PRECISION**2)
         failures = jnp.where(passes, 0, search.failures + jnp.where(is_plain, 0.5, 1))
         by_contrast = search.by_contrast | (failures >= BY_HEIGHT)
@@ -140,16 +144,20 @@ def _appended(search: Search, new: Candidate) -> tuple[Sinusoids, Array, Array]:
     # Those after a replaced term close the gap.
     order = jnp.where(slots == last, new.slot, slots + ((slots >= new.slot) & (slots < last)))
     columns = zip(terms[:3], new[:3], strict=True)
-    moved = (column[order].at[last].set(own) for column, own in columns)
-    return Sinusoids(*moved, slots <= last, terms.mean), search.passed[order], last
+    frequency, amplitude, phase = (column[order].at[last].set(own) for column, own in columns)
+    return (
+        Sinusoids(frequency, amplitude, phase, slots <= last, terms.mean),
+        search.passed[order],
+        last,
+    )
 
 
 @curve_kernel
-def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
+def _concluded(curve: Batch, plan: Plan, search: Search) -> Modes:
     """Fit the terms up to the last that passed, and drop some until all deserve to stay."""
-    series, mean, scatter = _standardised(curve, rule)
+    series, scatter = _standardised(curve, plan), plan.scatter
     is_full = search.terms.used[-1] & (search.failures < PATIENCE)
-    at_epoch = (epoch - curve.time[0]) / series.span - 0.5
+    at_epoch = (plan.epoch - curve.time[0]) / series.span - 0.5
 
     def fit_and_prune(state: tuple[Sinusoids, Array, Array, Modes]) -> tuple[Any, ...]:
         terms, passed, calm_rounds, before = state
@@ -161,8 +169,8 @@ def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
         drift, across, along = jnp.split(fit.covariance_root()[:, 1:], 3, axis=1)
         # An amplitude that other terms could mimic counts for less.
         distinct = 2 * terms.amplitude**2 / (along**2).sum(0)
-        significant = _significant(series, rule, terms, passed, distinct, noise)
-        kept, blended = _pruned(terms, significant, passed, rule.most)
+        significant = _significant(series, plan, terms, passed, distinct, noise)
+        kept, blended = _pruned(terms, significant, passed, plan.max_count)
 
         def error(root: Array) -> Array:
             return jnp.sqrt((root**2).sum(0) * noise.local_power) / 2
@@ -177,7 +185,7 @@ def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
             phase_err=error(across + at_epoch * drift) / terms.amplitude,
             snr=terms.amplitude / noise.mean_amplitude,
             blended=jnp.maximum(before.blended, blended),
-            mean=mean + terms.mean * scatter,
+            mean=plan.centre + terms.mean * scatter,
             truncated=(search.failures == 0) | is_full,
         )
         calm_rounds = jnp.where((kept == terms.used).all(), calm_rounds + 1, 0)
@@ -185,18 +193,18 @@ def _concluded(curve: Batch, rule: Rule, search: Search, epoch: Array) -> Modes:
 
     slots = jnp.arange(len(search.passed))
     terms = search.terms.only(slots <= jnp.where(search.passed, slots, -1).max())
-    start = terms, search.passed, 0, Modes(*[0 * terms.phase] * 8, mean, False)
+    start = terms, search.passed, jnp.array(0), Modes.filled(0.0, len(slots))
     # The second round with the same terms takes its weights from their own residuals.
     return lax.while_loop(lambda state: state[2] < 2, fit_and_prune, start)[-1]
 
 
 def _significant(
-    series: Series, rule: Rule, terms: Sinusoids, passed: Array, distinct: Array, noise: Noise
+    series: Series, plan: Plan, terms: Sinusoids, passed: Array, distinct: Array, noise: Noise
 ) -> Array:
     """A term that has passed need only still be there: an alias fades once its peak is fitted."""
     lasts = passed & (distinct > FADED * noise.power[:, 0])
-    passes = log_false_alarms(distinct, noise, trials_at(terms.frequency, series)) < rule.log_fap
-    return terms.used & (lasts | passes) & (terms.amplitude >= rule.snr * noise.mean_amplitude)
+    passes = log_false_alarms(distinct, noise, trials_at(terms.frequency, series)) < plan.log_fap
+    return terms.used & (lasts | passes) & (terms.amplitude >= plan.snr * noise.mean_amplitude)
 
 
 def _pruned(

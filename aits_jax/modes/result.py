@@ -93,10 +93,9 @@ class Frequencies(CurveResult):
         frequency = np.arange(0, self.max_frequency, step)
         left = np.zeros((1, capacity_for(self.n_used)))
         left[0, : self.n_used] = self.residual_curve.points.mag
-        tiles = [
-            map_curves(_amplitudes, points, host(), left, np.array([[first, step]]))[0]
-            for first in frequency[::WIDTH]
-        ]
+        usual = np.quantile(abs(self.residuals), 0.9) or 1.0
+        settings = (np.array([[first, step, usual]]) for first in frequency[::WIDTH])
+        tiles = [map_curves(_amplitudes, points, host(), left, each)[0] for each in settings]
         before, after = np.hstack(tiles)[:, : len(frequency)]
         return pd.DataFrame({"frequency": frequency, "amplitude": before, "residual": after})
 
@@ -122,10 +121,10 @@ class Frequencies(CurveResult):
 
 
 @curve_kernel
-def _amplitudes(curve: Batch, residuals: Array, grid: Array) -> Array:
+def _amplitudes(curve: Batch, residuals: Array, settings: Array) -> Array:
     """One tile of the values' spectrum and of the residuals', under the weights of the fit."""
-    scatter = jnp.abs(residuals).max() + jnp.finfo(float).tiny
+    first, step, scatter = settings
     weight = weights_for(curve._replace(error=curve.error / scatter), residuals / scatter)
-    time, tile = curve.time - curve.time[0], Tile(grid[0], grid[1], WIDTH)
+    time, tile = curve.time - curve.time[0], Tile(first, step, WIDTH)
     both = curve.value, residuals
     return jnp.stack([2 * abs(trig_sums(time, weight * (x - weight @ x), tile)) for x in both])

@@ -54,7 +54,10 @@ def residuals_of(curve: Batch, terms: Sinusoids) -> Array:
 
 
 def weights_for(curve: Batch, residuals: Array) -> Array:
-    """Weights that add up to 1. Scatter beyond the errors evens them, and outliers lose theirs."""
+    """Weights that add up to 1. Scatter beyond the errors evens them, and outliers lose theirs.
+
+    The usual residual must be about 1 or less.
+    """
     squares, variance = residuals**2 + PRECISION**2, curve.error**2
 
     def reweigh(_: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -64,7 +67,8 @@ def weights_for(curve: Batch, residuals: Array) -> Array:
         scale = weight @ (trust * squares) / curve.counts
         return weight, jnp.minimum(1, OUTLIER**2 * scale / (weight * squares))
 
-    weight, trust = lax.fori_loop(0, 6, reweigh, (1.0 * curve.mask, 1.0 * curve.mask))
+    start = 1.0 * curve.mask, jnp.minimum(1, OUTLIER**2 / squares)
+    weight, trust = lax.fori_loop(0, 12, reweigh, start)
     return weight * trust / (weight @ trust)
 
 
@@ -117,7 +121,8 @@ def refitted(
 
     size = 3 * len(terms.used) + 1
     no_fit = Regression(jnp.zeros((size, size + 1)), jnp.zeros(size), jnp.zeros(()))
-    return lax.while_loop(goes_on, step, (terms, no_fit, jnp.zeros_like(terms.used), 0))[:2]
+    start = terms, no_fit, jnp.zeros_like(terms.used), jnp.array(0)
+    return lax.while_loop(goes_on, step, start)[:2]
 
 
 def _room(series: Series, terms: Sinusoids) -> tuple[Array, Array]:

@@ -43,10 +43,15 @@ def plot_frequencies(
     for label, marker, own in kinds:
         if len(own):
             fill = "full" if marker == "o" else "none"
-            dots = {"color": MODEL, "markersize": 4, "fillstyle": fill, "label": label}
+            dots: Any = {"color": MODEL, "markersize": 4, "fillstyle": fill, "label": label}
             ax.plot(own.frequency, own.amplitude, marker, **dots)
     for term in terms.head(MOST_LABELS).itertuples():
-        place = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center", "rotation": 90}
+        place: Any = {
+            "xytext": (0, 5),
+            "textcoords": "offset points",
+            "ha": "center",
+            "rotation": 90,
+        }
         name = term.combination or f"f{term.rank}"
         ax.annotate(name, (term.frequency, term.amplitude), fontsize="x-small", **place)
 
