@@ -7,9 +7,8 @@ from celerite2.terms import ComplexTerm
 from scipy.optimize import minimize
 
 import aits_jax as aits
-from aits_jax.compute.batching import Batch
+from aits_jax.compute.batching import Batch, to_bucket
 from aits_jax.compute.kernels import Kernel
-from aits_jax.models.base import to_bucket
 from aits_jax.models.series import Series, rows_of
 
 SIGMAS = np.array([0.08, 0.25, 0.6, 1.1, 3.0])  # times the standard deviation of the values
@@ -31,7 +30,7 @@ def exhaustive_loglik(curve: aits.LightCurve, phi_only: bool) -> float:
     centre, spread = (0.0, 1.0) if phi_only else (mag.mean(), mag.std())
     mag, magerr = (mag - centre) / spread, magerr / spread
     shortest = np.diff(np.unique(time)).min()
-    batch = Batch(to_bucket(time), to_bucket(mag), to_bucket(magerr), len(time))
+    batch = Batch(time, mag, magerr, len(time)).map_columns(to_bucket)
 
     peaks = []
     for tau in np.exp(np.arange(np.log(shortest / 3), np.log(100 * span), 1.0)):

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from jax import Array, lax
 
-from aits_jax.compute.batching import Batch
+from aits_jax.compute.batching import Batch, as_one_curve
 from aits_jax.data.curve import LightCurve
 from aits_jax.errors import InputError
-from aits_jax.models.base import Model, bucketed
+from aits_jax.models.base import Model
 from aits_jax.models.series import rows_of
 from aits_jax.models.tracing import in_float64
 
@@ -57,7 +57,7 @@ def left_out(models: Model, curve: LightCurve) -> np.ndarray:
             f"pointwise densities are limited to {MOST_TERMS:,} draws times points: sample fewer "
             "draws, or pass log_likelihood=False to to_arviz"
         )
-    by_time = in_float64(_left_out, models, bucketed(curve.points))
+    by_time = in_float64(_left_out, models, as_one_curve(curve.points))
     return by_time[:, curve.in_caller_order(np.arange(len(curve)))[predicted_points(models, curve)]]
 
 

@@ -12,12 +12,11 @@ from aits_jax.compat import arguments, generators
 from aits_jax.compat.published import alternation, spiral_of, tau_of
 from aits_jax.compat.results import RList
 from aits_jax.compat.stream import EXPONENTIAL, GAMMA, STREAM, STUDENT, Law
-from aits_jax.compute.batching import Batch, capacity_for
+from aits_jax.compute.batching import Batch, capacity_for, to_bucket
 from aits_jax.compute.devices import call_on_cpu
 from aits_jax.compute.kernels import Kernel
 from aits_jax.errors import InputError, choose
 from aits_jax.models import kalman
-from aits_jax.models.base import to_bucket
 from aits_jax.models.gaussian import CIAR, IAR
 from aits_jax.models.series import rows_of
 
@@ -79,7 +78,7 @@ def IAR_sample(phi: Any, n: Any = 100, sT: Any = None) -> RList:
     phi, signs = _signed_phi(phi, time, "[]")
     tau, order = tau_of(abs(phi)), time.argsort(kind="stable")
     columns = time[order], (signs * STREAM.normal(len(time)))[order], np.zeros(len(time))
-    data = Batch._make((*map(to_bucket, columns), len(time), None))
+    data = Batch(*columns, len(time)).map_columns(to_bucket)
     series = np.empty(len(time))
     series[order] = call_on_cpu(symmetric_root, tau, data)[: len(time)]
     return RList("IAR.sample", {"series": signs * series, "times": every})

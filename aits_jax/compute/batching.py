@@ -304,6 +304,19 @@ def _runs(flat: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
     return runs
 
 
+def as_one_curve(points: Points, pad: bool = True) -> Batch:
+    """The flat arrays as a Batch with no axis of lanes."""
+    whole = Batch(points.time, points.mag, points.magerr, len(points.time), points.band)
+    return whole.map_columns(to_bucket) if pad else whole
+
+
+def to_bucket(values: Any) -> Any:
+    """Padded with zeros to a power of two, so that a loop over curves compiles only a few times."""
+    size = max(64, 1 << (len(values) - 1).bit_length())
+    xp = jnp if isinstance(values, jax.core.Tracer) else np
+    return xp.concatenate([values, np.zeros(size - len(values), values.dtype)])
+
+
 def side_by_side(points: Points) -> Batch:
     """All the curves as one group."""
     chunk = Chunk(np.arange(len(points)), 1, points.counts.max(), len(points))

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from aits_jax.compute.batching import Batch, side_by_side
+from aits_jax.compute.batching import Batch, as_one_curve, side_by_side, to_bucket
 from aits_jax.compute.elementary import special
 from aits_jax.data.arrays import as_days, as_probability, unit_of
 from aits_jax.data.curve import LightCurve, require_curve
@@ -172,7 +172,7 @@ class Model(ABC):
             if np.shape(trend) != (len(curve),):
                 raise InputError(f"trend has shape {np.shape(trend)}; expected {(len(curve),)}")
             points = replace(points, mag=points.mag - curve.in_time_order(trend))
-        batch = _whole(points) if is_traced((self, points.time, points.mag)) else bucketed(points)
+        batch = as_one_curve(points, pad=not is_traced((self, points.time, points.mag)))
         return in_float64(_log_likelihood, self, batch)[()]
 
     def _survey_likelihood(self, survey: Survey, trend: Any) -> Any:
@@ -202,7 +202,9 @@ class Model(ABC):
         self._require_one_per_curve(len(points))
         refuse_rounded(template if isinstance(template, LightCurve) else None)
         seed = secrets.randbits(63) if seed is None else seed
-        mag = in_float64(_draw, self, seed, bucketed(points), points.offsets)[: len(points.time)]
+        mag = in_float64(_draw, self, seed, as_one_curve(points), points.offsets)[
+            : len(points.time)
+        ]
         return template.with_points(replace(points, mag=mag))
 
     def _template(self, time: Any, magerr: Any) -> Any:
@@ -225,7 +227,7 @@ class Model(ABC):
         return self.prediction(curve.time, *self._one_step_moments(curve), level)
 
     def _one_step_moments(self, curve: LightCurve) -> tuple[np.ndarray, np.ndarray]:
-        mean, variance = in_float64(_one_step, self, bucketed(curve.points))
+        mean, variance = in_float64(_one_step, self, as_one_curve(curve.points))
         return curve.in_caller_order(mean), curve.in_caller_order(variance)
 
     def residuals(self, curve: LightCurve) -> np.ndarray:
@@ -247,7 +249,9 @@ class Model(ABC):
                 f"forecast takes times from the last observation ({last}) on, not offsets; "
                 f"got {time.min()}"
             )
-        mean, variance = in_float64(_ahead, self, bucketed(curve.points), to_bucket(time - last))
+        mean, variance = in_float64(
+            _ahead, self, as_one_curve(curve.points), to_bucket(time - last)
+        )
         return time, mean[..., : len(time)], variance[..., : len(time)]
 
     def interpolate(self, curve: LightCurve, time: Any, level: float = 0.95) -> Prediction:
@@ -293,22 +297,6 @@ def _declare(model: Any) -> None:
 
 
 _declare(Model)
-
-
-def to_bucket(values: Any) -> Any:
-    """Padded with zeros to a power of two, so that a loop over curves compiles only a few times."""
-    size = max(64, 1 << (len(values) - 1).bit_length())
-    xp = np if isinstance(values, np.ndarray) else namespace(values)
-    return xp.concatenate([values, np.zeros(size - len(values), values.dtype)])
-
-
-def _whole(points: Points) -> Batch:
-    return Batch(points.time, points.mag, points.magerr, len(points.time), points.band)
-
-
-def bucketed(points: Points) -> Batch:
-    """The flat arrays as one padded curve."""
-    return jax.tree.map(lambda x: to_bucket(x) if np.ndim(x) else x, _whole(points))
 
 
 def _errorless(data: LightCurve | Survey) -> Points:

@@ -11,13 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from aits_jax.compute.batching import Batch
+from aits_jax.compute.batching import Batch, as_one_curve, to_bucket
 from aits_jax.compute.elementary import cos_sin, decay, logarithm, split_exponent
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import Points
 from aits_jax.errors import InputError
 from aits_jax.models import kalman
-from aits_jax.models.base import Model, Score, bucketed, to_bucket
+from aits_jax.models.base import Model, Score
 from aits_jax.models.kalman import Belief, Innovation, Loading, Matrix, Transition, Vector
 from aits_jax.models.parameters import FREQUENCY, JITTER, MEAN, Parameter
 from aits_jax.models.prediction import Prediction
@@ -214,7 +214,9 @@ class GaussianModel(Model):
             if column is not None
         }
         observed = to_bucket(order < len(known.time))
-        mean, variance = in_float64(_smoothed, self, bucketed(replace(known, **columns)), observed)
+        mean, variance = in_float64(
+            _smoothed, self, as_one_curve(replace(known, **columns)), observed
+        )
         asked = np.argsort(order)[len(known.time) :]
         return mean[asked], variance[asked]
 
