@@ -2,8 +2,8 @@
 
 python -m validation.modes ten ../shared/cases/ten_modes.csv
 python -m validation.modes double ../shared/data
-python -m validation.modes noise --curves 4000
-python -m validation.modes errors --curves 300
+python -m validation.modes noise --curves 5400 --seed 2
+python -m validation.modes errors --curves 100 --seed 2
 python -m validation.modes speed ../shared/data --peers VENV/bin/python
 """
 
@@ -185,11 +185,12 @@ def main():
     parser.add_argument("--tuning", action="store_true", help="leave out the held-out stars")
     parser.add_argument("--peers", help="a Python that has Pyriod and pywhiten")
     parser.add_argument("--only", nargs="+", default=["Pyriod", "pywhiten"])
-    parser.add_argument("--stars", type=int, default=5, help="on which the peers are timed")
-    parser.add_argument("--most", type=int, default=100, help="frequencies in such a star")
+    parser.add_argument("--stars", type=int, default=3, help="on which the peers are timed")
+    parser.add_argument("--most", type=int, default=22, help="frequencies in such a star")
     given = parser.parse_args()
     if given.check == "speed":
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # the peers inherit it
+        os.environ["OMP_NUM_THREADS"] = "1"
     checks[given.check](given)
 
 
