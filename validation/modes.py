@@ -184,9 +184,9 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tuning", action="store_true", help="leave out the held-out stars")
     parser.add_argument("--peers", help="a Python that has Pyriod and pywhiten")
-    parser.add_argument("--only", nargs="+", default=["Pyriod", "pywhiten"])
-    parser.add_argument("--stars", type=int, default=3, help="on which the peers are timed")
-    parser.add_argument("--most", type=int, default=22, help="frequencies in such a star")
+    parser.add_argument("--only", nargs="+", choices=["Pyriod", "pywhiten"], default=["Pyriod"])
+    parser.add_argument("--stars", type=int, default=5, help="on which the peers are timed")
+    parser.add_argument("--most", type=int, default=27, help="frequencies in such a star")
     given = parser.parse_args()
     if given.check == "speed":
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # the peers inherit it

@@ -21,7 +21,7 @@ from aits_jax.modes.sinusoids import (
     weights_for,
 )
 
-SLOTS = 24, 64, 128
+SLOTS = 20, 40, 64, 128
 POINTS_PER_TERM = 6  # twice its parameters
 # Peaks that fail are taken out too, since they may be what hides the next. After a few in a row,
 # peaks are chosen by contrast, to get past red noise. After a few more the search ends.
@@ -83,7 +83,14 @@ def prewhiten(batch: Batch, plan: Plan) -> Modes:
         search, is_open = _searched.launch(batch, plan, search, slots=slots)
         if not np.any(np.asarray(is_open)):
             break
-    modes = _concluded(batch, plan, search)
+    truncated = np.asarray(is_open) | (np.asarray(search.failures) == 0)
+    # The failures after the last term that passed are dropped, and their slots with them.
+    needed = (np.asarray(search.passed) * np.arange(1, slots + 1)).max(1)
+    slots = next(size for size in SLOTS if size >= needed.max())
+    terms, passed = jax.tree.map(
+        lambda x: x[:, :slots] if x.ndim > 1 else x, jax.device_get(search[:2])
+    )
+    modes = _concluded(batch, plan, terms, passed, needed)._replace(truncated=truncated)
     spare = np.full((lanes, SLOTS[-1] - slots), np.nan)
     return jax.tree.map(lambda x: np.hstack([x, spare]) if x.ndim > 1 else x, modes)
 
@@ -153,10 +160,9 @@ def _appended(search: Search, new: Candidate) -> tuple[Sinusoids, Array, Array]:
 
 
 @curve_kernel
-def _concluded(curve: Batch, plan: Plan, search: Search) -> Modes:
-    """Fit the terms up to the last that passed, and drop some until all deserve to stay."""
+def _concluded(curve: Batch, plan: Plan, terms: Sinusoids, passed: Array, count: Array) -> Modes:
+    """Fit the first `count` terms, and drop some until all deserve to stay."""
     series, scatter = _standardised(curve, plan), plan.scatter
-    is_full = search.terms.used[-1] & (search.failures < PATIENCE)
     at_epoch = (plan.epoch - curve.time[0]) / series.span - 0.5
 
     def fit_and_prune(state: tuple[Sinusoids, Array, Array, Modes]) -> tuple[Any, ...]:
@@ -186,14 +192,13 @@ def _concluded(curve: Batch, plan: Plan, search: Search) -> Modes:
             snr=terms.amplitude / noise.mean_amplitude,
             blended=jnp.maximum(before.blended, blended),
             mean=plan.centre + terms.mean * scatter,
-            truncated=(search.failures == 0) | is_full,
+            truncated=jnp.array(False),  # which only the search knows
         )
         calm_rounds = jnp.where((kept == terms.used).all(), calm_rounds + 1, 0)
         return terms.only(kept), passed | significant | blended, calm_rounds, modes
 
-    slots = jnp.arange(len(search.passed))
-    terms = search.terms.only(slots <= jnp.where(search.passed, slots, -1).max())
-    start = terms, search.passed, jnp.array(0), Modes.filled(0.0, len(slots))
+    terms = terms.only(jnp.arange(len(passed)) < count)
+    start = terms, passed, jnp.array(0), Modes.filled(0.0, len(passed))
     # The second round with the same terms takes its weights from their own residuals.
     return lax.while_loop(lambda state: state[2] < 2, fit_and_prune, start)[-1]
 
