@@ -31,7 +31,9 @@ def plot_frequencies(
     frequency = spectrum.frequency.to_numpy()[starts]
     before, after = np.maximum.reduceat(spectrum[["amplitude", "residual"]].to_numpy(), starts).T
     ax.plot(
-        frequency, before, **over({"color": SPECTRUM, "linewidth": 0.6, "label": "data"}, style)
+        frequency,
+        before,
+        **over({"color": SPECTRUM, "alpha": 0.45, "linewidth": 0.6, "label": "data"}, style),
     )
     ax.plot(frequency, after, color=DATA, linewidth=0.6, label="residuals")
 
