@@ -223,3 +223,33 @@ assert "numpyro" not in sys.modules
 """
     root = Path(aits.__file__).parents[1]
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, cwd=root)
+
+
+class Walk(aits.GaussianModel):
+    tau = None
+
+    def covariance(self):
+        return [[100 * self.sigma**2]]
+
+    def transition(self, gap):
+        return aits.Transition([[1]], [[self.sigma**2 * gap]])
+
+
+def test_a_model_with_only_sigma_to_search():
+    curve = Walk(sigma=0.05).simulate(np.arange(200.0), magerr=0.01, seed=0)
+    assert aits.fit(curve, Walk, jitter=False).sigma == pytest.approx(0.05, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        ({"covariance": lambda self: 1.0}, "list of rows"),
+        ({"transition": lambda self, gap: [[1]]}, "aits.Transition"),
+        ({"loading": lambda self, band: [1, 1]}, "state of 1"),
+        ({"transition": lambda self, gap: aits.Transition.stationary([[2]], [[1]])}, "grow"),
+        ({"transition": lambda self, gap: aits.Transition.stationary([[1, 0]], [[1]])}, "square"),
+    ],
+)
+def test_a_slip_in_the_mathematics_is_named(slip, message):
+    with pytest.raises(aits.InputError, match=message):
+        aits.fit(aits.example("agn"), type("Slipped", (Walk,), slip))

@@ -223,3 +223,36 @@ def test_any_sampling_gives_finite_numbers_near_the_data():
         fit = aits.harmonic_fit(curve, rng.choice([1, 0.5, 0.25, 1e-5, 1.0027, F]), harmonics)
         assert np.isfinite([fit.mean_err, fit.amplitude, fit.r2]).all()
         assert abs(fit.cycle(np.arange(50) / 50) - 5 * scale).max() < 20 * scale
+
+
+def test_a_listed_harmonic_takes_nothing_from_its_fundamental():
+    curve = star(300)
+    alone, listed = (aits.harmonic_fit(curve, f) for f in (F, [F, 2 * F + 2e-5, 3 * F - 4e-5]))
+    assert [listed.r21, listed.r31] == pytest.approx([alone.r21, alone.r31], rel=0.05)
+    assert listed.f2_amplitude_1 == 0
+
+
+def test_a_series_of_frequencies_is_matched_by_id():
+    survey = aits.Survey.from_curves([star(60, 1, id="a"), star(60, 2, id="b")])
+    assert aits.harmonic_fit(survey, pd.Series({"b": 2, "a": F})).frequency.tolist() == [F, 2]
+
+
+@pytest.mark.parametrize("size", [14, 200])
+def test_another_epoch_describes_the_same_curve(size):
+    curve = star(size)
+    usual, moved = aits.harmonic_fit(curve, F), aits.harmonic_fit(curve, F, epoch=59_500.25)
+    np.testing.assert_allclose(moved.residuals, usual.residuals, atol=1e-8)
+    assert [moved.phi21, moved.phi21_err] == pytest.approx([usual.phi21, usual.phi21_err])
+    assert 0 <= moved.time_of_maximum - 59_500.25 < 1 / F
+    table = aits.harmonic_fit(aits.Survey.from_curves([curve]), F, epoch=59_500.25)
+    assert table.phase_1[0] == pytest.approx(moved.phase_1)
+
+
+def test_a_shallow_eclipse_is_found_by_averaging():
+    def dip(turns):
+        return 0.04 * (turns % 1 < 0.04)
+
+    depths = [aits.harmonic_fit(star(800, seed, dip), F).amplitude for seed in range(9)]
+    assert np.median(depths) == pytest.approx(0.04, rel=0.25)
+    flat = [aits.harmonic_fit(star(800, seed, np.zeros_like), F).amplitude for seed in range(40)]
+    assert max(flat) < 0.015

@@ -18,7 +18,7 @@ from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, Points
 from aits_jax.data.writing import check_destination, whole_or_absent
 from aits_jax.errors import InputError, require_extra
-from aits_jax.models.registry import model_class, name_of
+from aits_jax.models.registry import MODELS, model_class, name_of
 
 FORMAT_VERSION = 1
 ENGINE = "h5netcdf"
@@ -117,6 +117,11 @@ def read(path: PathLike) -> dict[str, Any]:
         np.isclose(np.median(draws[k]), about["values"][k], 1e-12, 0) for k in about["quantities"]
     ):
         raise InputError(f"the draws in {path} were changed after sampling; open it with ArviZ")
+    if about["model"].lower() not in MODELS:
+        raise InputError(
+            f"{path} is a posterior of a model called {about['model']!r}. Give its class that name "
+            "with aits.register_model, and read it again"
+        )
     bands = [_curve(curve, index, labels, "time") for index, labels in enumerate(about["bands"])]
     data: Any = bands[0]
     if len(bands) > 1:

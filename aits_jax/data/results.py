@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from aits_jax.data.arrays import unmask
 from aits_jax.data.cells import MIXED, ColumnType, Types, restored
+from aits_jax.data.curve_result import CurveResult
 from aits_jax.data.formats import read_astropy, suffix_of
 from aits_jax.data.kept import RENAMED
 from aits_jax.data.labels import OURS, from_text, to_pandas, unescaped, whole
@@ -28,12 +29,15 @@ TEXT_COLUMNS = (
 )
 
 
-def write_results(table: pd.DataFrame, path: PathLike, *, overwrite: bool = False) -> None:
+def write_results(
+    table: pd.DataFrame | CurveResult, path: PathLike, *, overwrite: bool = False
+) -> None:
     """Write .parquet, .csv, .ecsv or .fits. The file appears whole or not at all.
 
     The format and package versions and `table.attrs` go into the metadata.
     """
     path = check_destination(path, overwrite)
+    table = table.to_frame() if isinstance(table, CurveResult) else table
     if any(hasattr(cell, "draws") for cell in table.get("posterior", ())):
         raise InputError(
             "a table file cannot hold draws: save each posterior and drop that column, or sample "

@@ -5,11 +5,14 @@ Arrays are [lane, point]. Like the regression, this runs in a kernel or on NumPy
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from aits_jax.compute.batching import Batch
 from aits_jax.compute.linear import namespace_of
 from aits_jax.compute.regression import harmonic_columns
 
 LINE = 2  # columns before the waves: a constant and a slope
+UNRESOLVED = 0.25  # cycles over the span
 LEAST_NOISE = 1e-4  # of the values' variance, for a curve without errors
 
 
@@ -27,6 +30,7 @@ class Terms(NamedTuple):
     """What is fitted to each lane. A frequency of NaN is left out."""
 
     frequency: Any  # [lane, frequency]
+    start: Any  # the earliest time of its object
     epoch: Any
     faint_sign: Any  # 1 for magnitudes, -1 for fluxes
 
@@ -40,13 +44,14 @@ class Standardised(NamedTuple):
     mask: Any
     centre: Any
     spread: Any
-    span: Any  # from the epoch to the last point
+    start: Any  # likewise since the epoch
+    span: Any  # from the start to the last point
     stated_noise: Any  # the variance that the errors claim for a point of weight 1
 
 
-def standardise(batch: Batch, epoch: Any) -> Standardised:
+def standardise(batch: Batch, terms: Terms) -> Standardised:
     xp, mask = namespace_of(batch.time), batch.mask.T
-    elapsed = xp.where(mask, batch.time.T - epoch[:, None], 0)
+    elapsed = xp.where(mask, batch.time.T, terms.start[:, None]) - terms.epoch[:, None]
     weight, usual_error = weights_of(batch)
     value = xp.where(mask, batch.value.T, 0)
     centre = (weight * value).sum(1) / batch.counts
@@ -54,7 +59,8 @@ def standardise(batch: Batch, epoch: Any) -> Standardised:
     spread = xp.sqrt((weight * value**2).sum(1) / batch.counts)
     stated = (usual_error / spread) ** 2
     noise = xp.where(stated > 0, stated, LEAST_NOISE)
-    scales = centre, spread, elapsed.max(1), noise
+    start = terms.start - terms.epoch
+    scales = centre, spread, start, elapsed.max(1) - start, noise
     return Standardised(elapsed, value / spread[:, None], weight, mask, *scales)
 
 
@@ -77,6 +83,20 @@ def wave_columns(elapsed: Any, frequency: Any, harmonics: int) -> Any:
 def design_of(curves: Standardised, frequency: Any, form: Form) -> Any:
     """[lane, column, point]: a constant, a line from -1/2 to 1/2, the waves, and the values."""
     xp, value = namespace_of(curves.value), curves.value[:, None]
-    line = form.trend * (curves.elapsed / curves.span[:, None] - 0.5)[:, None]
+    share = (curves.elapsed - curves.start[:, None]) / curves.span[:, None]
+    line = form.trend * (share[:, None] - 0.5)
     waves = wave_columns(curves.elapsed, frequency, form.harmonics)
+    if frequency.shape[1] > 1:
+        waves = waves * ~_is_repeated(frequency * curves.span[:, None], form.harmonics)[..., None]
     return xp.concatenate([xp.ones_like(value), line, waves, value], 1)
+
+
+def _is_repeated(cycles: Any, harmonics: int) -> Any:
+    """For each wave's column, whether the span is too short to tell it from an earlier frequency's.
+
+    A list of frequencies often includes the harmonics of its first, which would split their power.
+    """
+    owner = np.arange(cycles.shape[1]).repeat(harmonics)
+    each = cycles[:, owner] * np.tile(np.arange(1, harmonics + 1), cycles.shape[1])
+    is_near = abs(each[:, :, None] - each[:, None]) < UNRESOLVED
+    return (is_near & (owner[:, None] > owner)).any(2).repeat(2, 1)

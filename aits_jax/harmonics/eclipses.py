@@ -13,6 +13,8 @@ from aits_jax.compute.linear import namespace_of
 FAINT, DEEP = 2.5, 4.0
 STEEPEST = 3.5  # times the steps beside it, by which a point may lie below its neighbours
 LONG_RUN = 8  # faint neighbours that make an eclipse even if all are from one cycle
+# In a fold that is flat but for white noise, a dip of this many standard errors is enough.
+FLAT, SIGNIFICANT = 1.4, 6.5
 WINDOWS = (1, 2, 4, 8, 16, 32)  # numbers of neighbours that are averaged
 SURE = 4.0  # standard errors; the deepest of many windows is deep by chance
 
@@ -35,7 +37,7 @@ def measure_eclipse(turns: Any, value: Any, weight: Any, mask: Any) -> Eclipse:
     ordered = xp.sort(xp.where(mask, value, np.inf), 1)
     median = ordered[lanes, last // 2]
     spread = median - ordered[lanes, last * 16 // 100]
-    if xp is np and not (ordered[lanes, last] > median + DEEP * spread).any():
+    if xp is np and not (ordered[lanes, last] > median + FAINT * spread).any():
         return Eclipse(0 * spread[:, 0], 0 * spread[:, 0], mask & False)
 
     cycle = xp.floor(turns)
@@ -55,7 +57,8 @@ def measure_eclipse(turns: Any, value: Any, weight: Any, mask: Any) -> Eclipse:
     # Variations outside the eclipse widen the spread, but not the steps between neighbours.
     noise = xp.sort(xp.where(mask, step, np.inf), 1)[lanes, last // 2] / (0.6745 * 2**0.5)
     deepest, error = _deepest_average(xp.minimum(depth, limit), weight, noise, last)
-    is_found = is_repeated & (deepest > DEEP * spread[:, 0])
+    is_plain = (spread < FLAT * noise)[:, 0] & (deepest > SIGNIFICANT * error)
+    is_found = is_plain | (is_repeated & (deepest > DEEP * spread[:, 0]))
     above_median = xp.sqrt(2 * xp.maximum(spread**2 - noise**2, 0))[:, 0]  # as for a sinusoid
     is_inside = (is_inside & is_found[:, None])[lanes, xp.argsort(order, 1)]
     return Eclipse(is_found * (deepest + above_median), error, is_inside)

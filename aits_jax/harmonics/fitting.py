@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from aits_jax.compute.devices import DeviceLike, Progress, find_machine
-from aits_jax.data.arrays import as_count
+from aits_jax.data.arrays import as_count, as_number, is_calendar
 from aits_jax.data.curve import LightCurve, require_curve
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey
@@ -34,6 +34,7 @@ def harmonic_fit(
     harmonics: int = 4,
     *,
     trend: bool = True,
+    epoch: Any = None,
     noise: str | type[Model] | None = None,
     jitter: Any = None,
     max_frequency: Any = None,
@@ -47,11 +48,15 @@ def harmonic_fit(
     row per object and band, and an object's bands share one epoch. It takes one frequency, one per
     curve, several for all as `[[f1, f2]]`, or the table from `find_period` or `frequencies`.
 
+    Phases count from `epoch`, which by default is the object's earliest time.
+
     The standard errors take the residuals as white noise, unless `noise` is "iar" or "ciar". That
     process is then fitted together with the series, with `jitter` and `max_frequency` as in `fit`.
 
     Where the points cover the cycle poorly, the coefficients are shrunk towards zero.
     """
+    if trend not in (True, False):
+        raise InputError(f"trend must be True or False; got {trend!r}")
     form = Form(as_count("harmonics", harmonics, 1, MOST_WAVES), bool(trend))
     if isinstance(data, Survey):
         data = data.select(band=band)
@@ -61,7 +66,11 @@ def harmonic_fit(
         if band is not None and data.band != str(band):
             raise InputError(f"no curve has band {band!r}; this one's is {data.band!r}")
         frequencies = frequencies_of_one(frequency)[None]
-        terms = Terms(frequencies, data.points.time[:1], _faint_sign(data.photometry.is_flux))
+        start = data.points.time[:1]
+        terms = Terms(frequencies, start, start, _faint_sign(data.photometry.is_flux))
+    if epoch is not None:
+        given = data.on_own_axis("epoch", epoch) if isinstance(data, LightCurve) else epoch
+        terms = terms._replace(epoch=np.full_like(terms.start, _as_epoch(given)))
     if noise not in (None, "white"):
         task = _noise_task(data, noise, jitter, max_frequency, device)
         return _with_noise(task, terms, form, progress)
@@ -76,6 +85,12 @@ def harmonic_fit(
         data.points, status, terms, form, find_machine(device), progress=progress
     )
     return data.table(data.points, status, found.columns)
+
+
+def _as_epoch(given: Any) -> float:
+    if is_calendar(given):
+        raise InputError("for a Survey, epoch is a plain number on its curves' scale of time")
+    return as_number("epoch", given, "d")
 
 
 def fit_curve(curve: LightCurve, terms: Terms, form: Form, whitened: Any = None) -> HarmonicFit:
@@ -113,8 +128,8 @@ def _with_noise(task: Task, terms: Terms, form: Form, progress: Progress) -> Any
     return task.survey.table(task.points, task.status, columns | noise_columns(noise))
 
 
-def terms_of(survey: Survey, frequency: np.ndarray, epoch: np.ndarray) -> Terms:
-    return Terms(frequency, epoch, _faint_sign(survey.fluxes))
+def terms_of(survey: Survey, frequency: np.ndarray, start: np.ndarray) -> Terms:
+    return Terms(frequency, start, start, _faint_sign(survey.fluxes))
 
 
 def _faint_sign(is_flux: Any) -> np.ndarray:
@@ -149,6 +164,6 @@ def screen(points: Points, terms: Terms, form: Form, spare_points: int = 1) -> n
         is_bad = ~is_given[:, 0] | (~is_given & ~np.isnan(terms.frequency)).any(1)
         flag(status, is_bad, "no positive frequency given")
     if len(points) > 1:
-        is_late = _first_times(points) - terms.epoch > LONGEST_WAIT
+        is_late = _first_times(points) - terms.start > LONGEST_WAIT
         flag(status, is_late, "bands are centuries apart: is one JD, one MJD?")
     return status

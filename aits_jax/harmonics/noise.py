@@ -55,7 +55,7 @@ def fit_noise(
 def _fit_noise(
     batch: Batch, terms: Terms, constraints: Constraints, *, plan: Plan, form: Form
 ) -> tuple[Array, Array]:
-    curves, rows = standardise(batch, terms.epoch), rows_of(batch)
+    curves, rows = standardise(batch, terms), rows_of(batch)
     columns = design_of(curves, terms.frequency, form)
     size = columns.shape[1] - 1
     plain = least_squares(products_of(columns * jnp.sqrt(curves.weight)[:, None]), size)

@@ -35,7 +35,7 @@ class Series(NamedTuple):
 
 def fit_series(batch: Batch, terms: Terms, form: Form, whitened: Any = None) -> Series:
     """Under white noise, unless given a `whitened` design's products, [lane, column, column]."""
-    xp, curves = namespace_of(batch.time), standardise(batch, terms.epoch)
+    xp, curves = namespace_of(batch.time), standardise(batch, terms)
     columns, counts = design_of(curves, terms.frequency, form), batch.counts
     size = columns.shape[1] - 1
 
@@ -108,5 +108,6 @@ def _replaced(old: Any, new: Any, lanes: Any) -> Any:
 def _in_given_units(rows: Any, curves: Standardised) -> Any:
     """Coefficients [lane, row, column] in the values' unit, with the mean at the epoch."""
     level, tilt, waves = rows[..., :1], rows[..., 1:LINE], rows[..., LINE:]
-    parts = [level - tilt / 2, tilt / curves.span[:, None, None], waves]
+    slope = tilt / curves.span[:, None, None]
+    parts = [level - tilt / 2 - slope * curves.start[:, None, None], slope, waves]
     return namespace_of(rows).concatenate(parts, -1) * curves.spread[:, None, None]

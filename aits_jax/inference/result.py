@@ -86,7 +86,7 @@ class Fit(CurveResult):
                 spread = (
                     "(fixed)" if error == 0 and value else f"+- {error:.2g}" if error > 0 else ""
                 )
-                lines.append(f"{name:<10}{value:<12.6g} {spread} {self._unit_label(name)}")
+                lines.append(f"{name:<9} {value:<12.6g} {spread} {self._unit_label(name)}")
         lines.append(f"loglik    {self.loglik:.3f}   bic {self.bic:.3f}")
         return lines + [note.strip() for note in self.notes()]
 

@@ -103,7 +103,8 @@ def _grid(space: Space, series: Series) -> dict[str, Array]:
     """
     plan, rows = space.plan, series.rows
     excess = _excess_variance(rows)
-    taus = _trials(space, "tau", rows) if "tau" in plan.model.declared else space.scales.span[None]
+    unused = jnp.stack([space.scales.span] * 2)  # since the grid needs neighbours
+    taus = _trials(space, "tau", rows) if "tau" in plan.model.declared else unused
     grid = _frequency_grid(space, rows, taus, excess) if plan.frequency_levels else {"tau": taus}
     shares: Any = jnp.zeros_like(grid["tau"])
     if any(own.role == "jitter" for own in plan.searched.values()):

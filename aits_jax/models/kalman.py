@@ -14,6 +14,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from aits_jax.errors import InputError
+
 Vector = Sequence[Any]
 Matrix = Sequence[Vector]
 
@@ -30,6 +32,10 @@ class Transition(NamedTuple):
 
         That cancels at gaps far shorter than the time scale, where a formula of its own is better.
         """
+        if {len(matrix), *map(len, matrix)} != {len(covariance)}:
+            raise InputError(
+                f"the matrix must be square, and of the covariance's size ({len(covariance)})"
+            )
         kept = _sandwich(matrix, covariance)
         return cls(matrix, _lower(len(kept), lambda i, j: covariance[i][j] - kept[i][j]))
 

@@ -15,16 +15,16 @@ from aits_jax.errors import InputError
 def frequencies_of_one(frequency: Any) -> np.ndarray:
     if isinstance(frequency, pd.DataFrame):
         raise InputError("for one curve give frequencies as numbers, such as table.frequency")
-    if np.ndim(frequency) == 0:
-        return np.array([as_positive("frequency", frequency, "1/d")])
-    frequencies = in_unit("frequency", frequency, "1/d")
-    if not len(frequencies):
+    each = frequency if isinstance(frequency, list | tuple) or np.ndim(frequency) else [frequency]
+    if not len(each):
         raise InputError("frequency is empty; give at least one")
-    return np.array([as_positive("frequency", each) for each in frequencies])
+    return np.array([as_positive("frequency", one, "1/d") for one in each])
 
 
 def frequencies_of_each(frequency: Any, survey: Survey) -> np.ndarray:
     """[curve, frequency]. NaN fills the row of a curve that has fewer than the others."""
+    if isinstance(frequency, pd.Series) and _is_by_id(frequency.index, survey):
+        frequency = pd.DataFrame({"id": frequency.index, "frequency": frequency.to_numpy()})
     if isinstance(frequency, pd.DataFrame):
         return _from_table(frequency, survey)
     if isinstance(frequency, list | tuple) and len({np.size(row) for row in frequency}) > 1:
@@ -39,6 +39,12 @@ def frequencies_of_each(frequency: Any, survey: Survey) -> np.ndarray:
             "For harmonic_fit, several for every curve go in a row of their own: [[f1, f2]]"
         )
     return np.resize(rows, (len(survey), rows.shape[1]))
+
+
+def _is_by_id(index: pd.Index, survey: Survey) -> bool:
+    """Whether a Series is labelled by object, and is not in the curves' order already."""
+    is_labelled = index.name == "id" or (index.dtype.kind == "O" and survey.ids.isin(index).any())
+    return bool(is_labelled) and index.tolist() != survey.ids.tolist()
 
 
 def _from_table(table: pd.DataFrame, survey: Survey) -> np.ndarray:
