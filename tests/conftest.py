@@ -1,6 +1,7 @@
 import os
 
 import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 
 import aits_jax as aits
@@ -17,3 +18,9 @@ def _private_cache(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
         aits.keep_compilations()
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_figures_left():
+    yield
+    plt.close("all")

@@ -96,7 +96,7 @@ def _is_known(module: str, identity: Any) -> bool:
         _Inspector(io.BytesIO()).dump(identity)
     except (pickle.PicklingError, AttributeError, TypeError):
         return False
-    return module.startswith("aits_jax.")
+    return str(module).startswith("aits_jax.")
 
 
 @cache
