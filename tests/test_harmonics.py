@@ -256,3 +256,11 @@ def test_a_shallow_eclipse_is_found_by_averaging():
     assert np.median(depths) == pytest.approx(0.04, rel=0.25)
     flat = [aits.harmonic_fit(star(800, seed, np.zeros_like), F).amplitude for seed in range(40)]
     assert max(flat) < 0.015
+
+
+def test_a_band_on_another_scale_of_time_keeps_its_own_epoch():
+    g = star(60, id="a", band="g")
+    r = aits.LightCurve(g.time + 2_400_000.5, g.mag, g.magerr, id="a", band="r")
+    table = aits.harmonic_fit(aits.Survey.from_curves([g, r]), F)
+    assert table.epoch.tolist() == [g.time[0], r.time[0]]
+    assert table["mean"][1] == pytest.approx(table["mean"][0])

@@ -8,11 +8,12 @@ import numpy as np
 from aits_jax.compute.devices import DeviceLike, Progress, find_machine
 from aits_jax.data.arrays import as_count, as_number, is_calendar
 from aits_jax.data.curve import LightCurve, require_curve
-from aits_jax.data.points import OK, Points, flag
+from aits_jax.data.points import OK
 from aits_jax.data.survey import Survey
 from aits_jax.errors import InputError, choose
 from aits_jax.harmonics.design import Form, Terms
 from aits_jax.harmonics.noise import fit_noise
+from aits_jax.harmonics.preparing import MOST_WAVES, earliest_times, faint_sign, screen, terms_of
 from aits_jax.harmonics.result import HarmonicFit, batch_of, noise_columns
 from aits_jax.harmonics.series import fit_series
 from aits_jax.harmonics.table import measure_curves
@@ -22,10 +23,6 @@ from aits_jax.models.base import Model
 from aits_jax.models.gaussian import GaussianModel
 from aits_jax.models.registry import MODELS
 from aits_jax.spectra.given_frequencies import frequencies_of_each, frequencies_of_one
-
-MOST_WAVES = 500  # harmonics times frequencies
-# No survey has run for the 130 years that lie between an MJD and a reduced or full JD.
-LONGEST_WAIT = 45_000
 
 
 def harmonic_fit(
@@ -67,7 +64,7 @@ def harmonic_fit(
             raise InputError(f"no curve has band {band!r}; this one's is {data.band!r}")
         frequencies = frequencies_of_one(frequency)[None]
         start = data.points.time[:1]
-        terms = Terms(frequencies, start, start, _faint_sign(data.photometry.is_flux))
+        terms = Terms(frequencies, start, start, faint_sign(data.photometry.is_flux))
     if epoch is not None:
         given = data.on_own_axis("epoch", epoch) if isinstance(data, LightCurve) else epoch
         terms = terms._replace(epoch=np.full_like(terms.start, _as_epoch(given)))
@@ -122,48 +119,5 @@ def _with_noise(task: Task, terms: Terms, form: Form, progress: Progress) -> Any
         found = fit_curve(task.one, terms, form, whitened)
         return replace(found, noise=replace(process, curve=found.residual_curve))
     is_fitted = np.where(np.isfinite(noise["loglik"]), OK, "")
-    columns = measure_curves(task.points, is_fitted, terms, form, task.machine, whitened=whitened)[
-        0
-    ]
-    return task.survey.table(task.points, task.status, columns | noise_columns(noise))
-
-
-def terms_of(survey: Survey, frequency: np.ndarray, start: np.ndarray) -> Terms:
-    return Terms(frequency, start, start, _faint_sign(survey.fluxes))
-
-
-def _faint_sign(is_flux: Any) -> np.ndarray:
-    return 1.0 - 2 * np.array(is_flux, ndmin=1)
-
-
-def earliest_times(survey: Survey) -> np.ndarray:
-    """For each curve, the first time of its object in any band."""
-    points, number = survey.points, survey.object_numbers()
-    earliest = np.full(len(survey), np.nan)
-    np.fmin.at(earliest, number, _first_times(points))
-    return earliest[number]
-
-
-def _first_times(points: Points) -> np.ndarray:
-    first, is_filled = np.full(len(points), np.nan), points.counts > 0
-    first[is_filled] = points.time[points.offsets[:-1][is_filled]]
-    return first
-
-
-def screen(points: Points, terms: Terms, form: Form, spare_points: int = 1) -> np.ndarray:
-    """Each curve's status."""
-    if form.harmonics * terms.frequency.shape[1] > MOST_WAVES:
-        raise InputError(f"harmonics times frequencies may be at most {MOST_WAVES}")
-    is_given = (terms.frequency > 0) & (terms.frequency < np.inf)
-    fewest = form.n_coefficients(is_given.sum(1)) + spare_points
-    status = points.screen(form.n_coefficients(1) + spare_points)
-    for count in set(fewest[points.counts < fewest].tolist()):
-        is_short = (fewest == count) & (points.counts < count)
-        flag(status, is_short, f"fewer than {count} usable points")
-    if not is_given.all():
-        is_bad = ~is_given[:, 0] | (~is_given & ~np.isnan(terms.frequency)).any(1)
-        flag(status, is_bad, "no positive frequency given")
-    if len(points) > 1:
-        is_late = _first_times(points) - terms.start > LONGEST_WAIT
-        flag(status, is_late, "bands are centuries apart: is one JD, one MJD?")
-    return status
+    measured = measure_curves(task.points, is_fitted, terms, form, task.machine, whitened=whitened)
+    return task.survey.table(task.points, task.status, measured.columns | noise_columns(noise))

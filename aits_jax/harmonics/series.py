@@ -11,7 +11,7 @@ from aits_jax.harmonics.design import LINE, Form, Standardised, Terms, design_of
 from aits_jax.harmonics.shrinkage import Problem, shrink
 
 # Coefficients are shrunk if the variance of the least-squares model, averaged over the cycle and
-# the span, is more than this share of one point's. With four harmonics that is under 30 points.
+# the span, is more than this share of one point's. With four harmonics that is under 40 points.
 SPARSE = 0.5
 # They are also shrunk if a gap makes that variance this many times what even sampling would give.
 GAPPY = 10

@@ -12,7 +12,7 @@ from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.errors import InputError
-from aits_jax.harmonics.fitting import earliest_times
+from aits_jax.harmonics.preparing import earliest_times
 from aits_jax.modes.combinations import combination_names
 from aits_jax.modes.prewhitening import SLOTS, Modes, Plan, prewhiten
 from aits_jax.modes.result import TERM_COLUMNS, Frequencies

@@ -15,7 +15,7 @@ from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, offsets_of
 from aits_jax.data.survey import Survey, as_survey
 from aits_jax.harmonics.design import Form
-from aits_jax.harmonics.fitting import earliest_times
+from aits_jax.harmonics.preparing import earliest_times
 from aits_jax.inference.diagnostics import against_harmonic_model, against_iar, against_white_noise
 from aits_jax.inference.fitting import fit_points
 from aits_jax.inference.monte_carlo import DRAWS, TIE, Outcome, Simulation

@@ -11,7 +11,8 @@ from aits_jax.compute.devices import Machine
 from aits_jax.data.points import OK, Points
 from aits_jax.data.survey import Survey
 from aits_jax.harmonics.design import Form, Terms
-from aits_jax.harmonics.fitting import fit_curve, screen, terms_of
+from aits_jax.harmonics.fitting import fit_curve
+from aits_jax.harmonics.preparing import screen, terms_of
 from aits_jax.harmonics.result import HarmonicFit
 from aits_jax.harmonics.table import measure_curves
 
