@@ -13,7 +13,7 @@ plugins:
             docstring_style: null
             filters:  # the second lists what only the package itself calls
               - "!^_"
-              - "!^(from_(points|raw|parts|interleaved)|in_.*_order|on_own_axis|require|with_(points|curves)|concatenate|fullest_counts|numbered|object_numbers|of_checked|table|unchecked|is_built_in|declared_as|checked|of_band|origin_and_unit|prepared|prediction|usable)$"
+              - "!^(from_(points|raw|parts|interleaved)|in_.*_order|on_own_axis|require|with_(points|curves)|concatenate|fullest_counts|numbered|object_numbers|of_checked|table|unchecked|is_built_in|declared_as|checked|usual|of_band|origin_and_unit|prepared|prediction|usable)$"
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true

@@ -54,7 +54,7 @@ class Simulating(Fitting):
         return model.n_bands == 1
 
     def ending(self, parameter: Any) -> str:
-        usual = parameter.default if parameter.example is None else parameter.example
+        usual = parameter.usual
         return f"[default: {usual:g}]" if isinstance(usual, int | float) else ""
 
 

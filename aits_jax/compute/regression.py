@@ -33,6 +33,12 @@ def harmonic_columns(turns: Any, harmonics: int) -> Any:
     return cos_sin(order * turns[..., None, :] - lag / 4)[0]
 
 
+def differentiated(coefficients: Any) -> Any:
+    """From a series' cos, sin, cos, sin... on the last axis, those of its slope per turn."""
+    index = np.arange(coefficients.shape[-1])
+    return coefficients[..., index ^ 1] * (2 * np.pi * (index // 2 + 1) * (-1) ** index)
+
+
 def products_of(columns: Any) -> Any:
     """Sums over points of each two columns' product: [..., column, point] to [column, column, ...].
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from aits_jax.compute.batching import Batch
 from aits_jax.compute.linear import namespace_of
-from aits_jax.compute.regression import harmonic_columns
+from aits_jax.compute.regression import differentiated, harmonic_columns
 from aits_jax.harmonics.design import LINE, Terms, weights_of
 from aits_jax.harmonics.eclipses import measure_eclipse
 from aits_jax.harmonics.series import Series
@@ -92,12 +92,11 @@ def _phase_of_maximum(waves: Any) -> Measured:
     size = PHASES_PER_HARMONIC * harmonics
     grid = harmonic_columns(np.arange(size) / size, harmonics)
     turns = (waves[:, 0] @ grid).argmax(1) / size
-    rate = 2 * np.pi * np.arange(1, harmonics + 1).repeat(2)
-    # The derivative of a cos + b sin is b cos - a sin.
-    derived = waves[..., np.arange(2 * harmonics) ^ 1] * rate * np.tile([1, -1], harmonics)
+    derived = differentiated(waves)
+    curvature = -differentiated(derived[:, 0])
     for _ in range(3):
         at = harmonic_columns(turns[:, None], harmonics)
-        slopes, bend = (derived @ at)[..., 0], (waves[:, 0] * rate**2 * at[..., 0]).sum(1)
+        slopes, bend = (derived @ at)[..., 0], (curvature * at[..., 0]).sum(1)
         bend = xp.where(bend > 0, bend, np.nan)
         turns = turns + xp.clip(xp.where(bend > 0, slopes[:, 0] / bend, 0), -1 / size, 1 / size)
     return turns % 1 + 0 * bend, _combined(slopes[:, 1:]) / bend

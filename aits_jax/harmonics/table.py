@@ -1,6 +1,5 @@
 """The harmonic fits of many curves, as the columns of a table."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,10 +37,10 @@ def measure_curves(
     """NaN for a curve whose status is not ok. `whitened` is as in `fit_series`."""
     which, size = np.flatnonzero(status == OK), form.n_coefficients(terms.frequency.shape[1])
     layout = Layout(bytes_per_point=64 * size, bytes_per_curve=2048 * size**2)
-    kernel: Any = _compiled
+    kernel: Any = _measure_compiled
     if machine.is_cpu or len(which) < MANY_CURVES:
         # NumPy finishes thousands of curves in the time that compiling would take.
-        kernel, machine = on_host(_measure), machine._replace(is_cpu=True)
+        kernel, machine = _measure_on_host, machine._replace(is_cpu=True)
         # Results that feed further fits must round alike in any batch, so those go singly.
         lanes = HOST_VALUES // (size * (points.counts.max(initial=0) + size))
         lanes = 1 if per_point else max(min(lanes, len(which), MOST_HOST_LANES), 1)
@@ -99,16 +98,12 @@ def _measure(batch: Batch, terms: Terms, whitened: Any, *, form: Form, per_point
     return (rows, PerPoint(series.residuals), PerPoint(is_in_eclipse)) if per_point else (rows,)
 
 
-_compiled = partial(Kernel, quick_compilation=True)(_measure).launch
+_measure_compiled = Kernel(_measure, quick_compilation=True).launch
 
 
-def on_host(function: Any) -> Any:
-    """A kernel's function as NumPy should run it: without padding, and silent about NaN."""
-
-    def run(batch: Batch, *arrays: Any, **static: Any) -> Any:
-        longest = batch.counts.max()
-        with np.errstate(all="ignore"):
-            own = batch.map_columns(lambda column: np.asfortranarray(column[:longest]))
-            return function(own, *arrays, **static)
-
-    return run
+def _measure_on_host(batch: Batch, terms: Terms, whitened: Any, **static: Any) -> Any:
+    """As NumPy should run it: without padding, and silent about NaN."""
+    longest = batch.counts.max()
+    with np.errstate(all="ignore"):
+        own = batch.map_columns(lambda column: np.asfortranarray(column[:longest]))
+        return _measure(own, terms, whitened, **static)

@@ -6,6 +6,7 @@ import numpy as np
 
 from aits_jax.compute.batching import CPU_LANES, MANY_CURVES, Batch, Layout, stream_curves
 from aits_jax.compute.devices import DeviceLike, Machine, Progress
+from aits_jax.data.curve_result import only_row
 from aits_jax.data.points import OK, Points, flag
 from aits_jax.inference.estimates import estimates
 from aits_jax.inference.kernel import UNFINISHED, Solution, fit_chunk
@@ -61,7 +62,7 @@ def only_fit(task: Task, columns: dict[str, np.ndarray]) -> Fit:
     status, held = task.status, task.constraints.fixed
     if not np.isfinite(columns["loglik"][0]):
         task.require_usable()
-    row, kind = {name: column.item() for name, column in columns.items()}, task.plan.model
+    row, kind = only_row(columns), task.plan.model
     fitted = kind(**held | {name: row[name] for name in kind.parameter_names() if name in row})
     return Fit(fitted, task.one, status[0], row)
 

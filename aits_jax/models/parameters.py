@@ -136,6 +136,11 @@ class Parameter:
         )
 
     @property
+    def usual(self) -> Any:
+        """Its example, or else its default, which may be None."""
+        return self.default if self.example is None else self.example
+
+    @property
     def is_scale(self) -> bool:
         """Whether it is positive, and may span decades."""
         return self.valid[0] >= 0 and self.valid[1] == inf and self.role != "jitter"

@@ -47,9 +47,7 @@ def model_class(model: Any) -> type[Model]:
 @cache
 def _check_mathematics(model: type[GaussianModel]) -> None:
     """Slips in a user's model are named here, and not from deep inside a kernel."""
-    usual = {
-        k: own.default if own.example is None else own.example for k, own in model.declared.items()
-    }
+    usual = {name: own.usual for name, own in model.declared.items()}
     example = model.unchecked(**{k: np.float64(1 if v is None else v) for k, v in usual.items()})
     with float64():
         covariance, loading = example.covariance, example.loading
@@ -58,9 +56,8 @@ def _check_mathematics(model: type[GaussianModel]) -> None:
         size, moved = len(covariance()), example.transition(jnp.ones(()))
         if not isinstance(moved, Transition):
             raise InputError(f"{model.__name__}.transition must give an aits.Transition")
-        if {len(moved.matrix), *map(len, moved.matrix), len(moved.noise), len(loading(0))} != {
-            size
-        }:
+        sizes = {len(moved.matrix), *map(len, moved.matrix), len(moved.noise), len(loading(0))}
+        if sizes != {size}:
             raise InputError(
                 f"{model.__name__}'s covariance is of a state of {size}, and its transition and "
                 "loading must be of that size too"

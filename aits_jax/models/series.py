@@ -58,9 +58,7 @@ class Series(NamedTuple):
 
 def rows_of(batch: Batch) -> Rows:
     """Gaps from float64 dates, with harmless zeros in the padding."""
-    time = batch.time
-    index = jnp.arange(len(time)).reshape(-1, *[1] * np.ndim(batch.counts))
-    observed = index < batch.counts
+    time, observed = batch.time, jnp.asarray(batch.mask)
     columns = jnp.diff(time, axis=0, prepend=time[:1]), batch.value, batch.error**2
     gap, value, variance = (jnp.where(observed, column, 0) for column in columns)
     band = None if batch.band is None else jnp.where(observed, batch.band, 0).astype(np.int32)

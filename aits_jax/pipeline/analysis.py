@@ -11,6 +11,7 @@ from aits_jax.classification.stored import Classifier
 from aits_jax.compute.devices import DeviceLike, Machine, Progress, find_machine
 from aits_jax.data.arrays import as_count, as_probability
 from aits_jax.data.curve import LightCurve
+from aits_jax.data.curve_result import LEADING_COLUMNS
 from aits_jax.data.paths import PathLike
 from aits_jax.data.points import OK, offsets_of
 from aits_jax.data.survey import Survey, as_survey
@@ -26,7 +27,6 @@ from aits_jax.search.objects import Objects, fullest_curves
 from aits_jax.search.period import Request, period_columns
 from aits_jax.spectra.methods import METHODS
 
-LEADING = ["id", "band", "status", "n_used", "n_dropped"]
 OBJECTS_AT_ONCE = 256
 MOST_TESTED_POINTS = 20_000  # each test fits the curve up to `draws` times
 TOO_LONG_TO_TEST = f"skipped above {MOST_TESTED_POINTS:,} points"
@@ -136,9 +136,9 @@ def _analyze(
     parts = [
         periods,
         classes[["rrab_score", "is_rrab", "label", "model"]],
-        modelled.harmonic.drop(columns=[*LEADING, "frequency"]),
-        iar.drop(columns=LEADING).assign(pvalue=iar_test.pvalue).add_prefix("iar_"),
-        ciar.drop(columns=LEADING).assign(pvalue=ciar_test.pvalue).add_prefix("ciar_"),
+        modelled.harmonic.drop(columns=[*LEADING_COLUMNS, "frequency"]),
+        iar.drop(columns=[*LEADING_COLUMNS]).assign(pvalue=iar_test.pvalue).add_prefix("iar_"),
+        ciar.drop(columns=[*LEADING_COLUMNS]).assign(pvalue=ciar_test.pvalue).add_prefix("ciar_"),
     ]
     table = pd.concat(parts, axis=1).assign(notes=_notes(periods.status, steps))
     return with_kept(table), modelled

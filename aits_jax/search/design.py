@@ -27,12 +27,6 @@ def design(block: Batch, half_span: Array, frequency: Array, offsets: int) -> Ar
     return jnp.concatenate([jnp.broadcast_to(level, (len(frequency), *level.shape)), waves], 1)
 
 
-def differentiated(coefficients: Any) -> Any:
-    """From a series' cos, sin, cos, sin... on the last axis, those of its slope per turn."""
-    index = np.arange(coefficients.shape[-1])
-    return coefficients[..., index ^ 1] * (2 * np.pi * (index // 2 + 1) * (-1) ** index)
-
-
 def map_pooled(kernel: Kernel, curves: Sequence[Pooled], machine: Machine, *per_curve: Any) -> Any:
     """The result for each curve of a kernel that builds the `design`."""
     points = Points.of([(curve.time, curve.value, curve.error, curve.band) for curve in curves])

@@ -13,8 +13,8 @@ from jax import Array, lax
 
 from aits_jax.compute.batching import Batch, curve_kernel, over_blocks
 from aits_jax.compute.elementary import cos_sin, logarithm
-from aits_jax.compute.regression import products_of, regress, student_weight
-from aits_jax.search.design import HARMONICS, ORDER, design, differentiated
+from aits_jax.compute.regression import differentiated, products_of, regress, student_weight
+from aits_jax.search.design import HARMONICS, ORDER, design
 
 PASSES = 4
 FREEDOM = 5.0

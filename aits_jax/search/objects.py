@@ -11,6 +11,7 @@ from aits_jax.compute.devices import Progress
 from aits_jax.data.curve import LightCurve
 from aits_jax.data.points import OK, flag
 from aits_jax.data.survey import Survey, as_survey
+from aits_jax.harmonics.preparing import LONGEST_WAIT
 from aits_jax.search.pooling import VISIT_LENGTH, Pooled
 from aits_jax.search.scope import Search
 from aits_jax.spectra.grid import TOO_LONG, PeriodRange
@@ -62,8 +63,7 @@ class Objects:
             data.require(self.status)
             self.periods.covering(0).grid(data.span)  # raises with the figures
         flag(self.status, np.diff(self._bounds) > MOST_BANDS, f"more than {MOST_BANDS} bands")
-        # No survey has run for the 130 years that lie between an MJD and a reduced or full JD.
-        apart = self.spans - self._per_object(np.maximum, points.spans) > 45_000
+        apart = self.spans - self._per_object(np.maximum, points.spans) > LONGEST_WAIT
         flag(self.status, apart, "bands are centuries apart: is one JD, one MJD?")
         flag(self.status, self.spans <= self.periods.shortest, "the span is not above min_period")
         flag(self.status, self.periods.too_long(self.spans), TOO_LONG)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aits_jax.compute.regression import harmonic_columns
-from aits_jax.search.design import HARMONICS, differentiated
+from aits_jax.compute.regression import differentiated, harmonic_columns
+from aits_jax.search.design import HARMONICS
 from aits_jax.search.folds import FREEDOM, Folds
 from aits_jax.search.pooling import Pooled
 from aits_jax.spectra.fourier import detrended

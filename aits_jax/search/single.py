@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from aits_jax.compute.devices import Machine
+from aits_jax.compute.regression import differentiated
 from aits_jax.data.points import Curve
-from aits_jax.search.design import differentiated
 from aits_jax.search.peaks import highest_peaks
 from aits_jax.search.ranker import N_ANSWERS, Ranking
 from aits_jax.search.scope import Search
